@@ -1,0 +1,78 @@
+package bench;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+
+/** Plain launches, in the three styles. */
+final class LaunchBench {
+  /** How far above the direct call a launch may be. */
+  static final double LAUNCH_LIMIT_NANOS = 250;
+
+  private static final double BIND_LIMIT_NANOS = 100;
+  private static final String VARARGS = "Object...";
+  private static final String BIND = "bind";
+  private static final List<Map.Entry<String, Rig.Style>> STYLES =
+      List.of(
+          Map.entry(VARARGS, Shape::varargs),
+          Map.entry("Parameters", Shape::parameters),
+          Map.entry(BIND, Shape::bound));
+
+  private LaunchBench() {}
+
+  static void onDevice() {
+    for (Shape shape : List.of(Shape.FOUR, Shape.SIXTEEN)) {
+      Series series = new Series(shape, 2000, 1);
+      Race race = new Race(shape.label);
+      for (Map.Entry<String, Rig.Style> style : STYLES) {
+        race.add(style.getKey(), () -> new Rig(series, null).styled(style.getValue()));
+      }
+      race.add(Times.DIRECT, () -> Direct.launches(series, Direct.DEFAULT_STREAM));
+      race.add(Times.JCUDA, () -> Jcuda.get().launches(series));
+      print(race.run(21, 25), true);
+    }
+  }
+
+  static void overhead() throws Exception {
+    for (Shape shape : List.of(Shape.FOUR, Shape.SIXTEEN, Shape.BUFFERS, Shape.STRUCT)) {
+      Report.attempt(shape.label, () -> overhead(shape.label, shape, 1));
+    }
+    overhead("4 threads", Shape.FOUR, 4);
+  }
+
+  /** Threads share one kernel and its buffers, which is the worst case for contention. */
+  private static void overhead(String label, Shape shape, int threads) throws Exception {
+    Series series = new Series(shape, threads == 1 ? 5_000 : 50_000, 1);
+    Rig rig = new Rig(series, null);
+    Race race = new Race(label);
+    for (Map.Entry<String, Rig.Style> style : STYLES) {
+      race.add(style.getKey(), () -> spread(threads, () -> rig.styled(style.getValue())));
+    }
+    race.add(
+        Times.DIRECT, () -> spread(threads, () -> Direct.launches(series, Direct.DEFAULT_STREAM)));
+    print(race.run(9, 20), false);
+  }
+
+  private static Contender spread(int threads, Callable<Contender> factory) throws Exception {
+    return threads == 1 ? factory.call() : Contender.onThreads(threads, factory);
+  }
+
+  private static void print(Times times, boolean againstJcuda) {
+    for (Map.Entry<String, Rig.Style> style : STYLES) {
+      String name = style.getKey();
+      Row row = times.row(name);
+      if (name.equals(BIND)) {
+        row.above(VARARGS, BIND_LIMIT_NANOS);
+      } else {
+        row.above(Times.DIRECT, LAUNCH_LIMIT_NANOS);
+      }
+      if (againstJcuda) {
+        row.faster(Times.JCUDA, name.equals(BIND) ? Row.NO_TARGET : 2);
+      }
+      if (name.equals(VARARGS)) {
+        row.chart("Launch");
+      }
+      row.print();
+    }
+  }
+}
