@@ -1,0 +1,103 @@
+//! Initialisation, error texts and device queries.
+
+use super::{Out, call};
+use crate::attributes::attribute;
+use crate::device::{self, by_ordinal};
+use crate::handles::Handle;
+use crate::settings::SETTINGS;
+use crate::status::{Status, valid};
+use std::ffi::c_char;
+use std::ptr;
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuInit(flags: u32) -> Status {
+    call("cuInit", || {
+        valid(flags == 0).and_then(|()| device::initialize())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDriverGetVersion(version: Out<i32>) -> Status {
+    call("cuDriverGetVersion", || {
+        version.put(SETTINGS.driver_version)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGetErrorName(status: Status, name: Out<*const u8>) -> Status {
+    call("cuGetErrorName", || {
+        name.put(
+            status
+                .describe()
+                .map_or(ptr::null(), |(name, _)| name.as_ptr()),
+        )?;
+        valid(status.describe().is_some())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGetErrorString(status: Status, text: Out<*const c_char>) -> Status {
+    call("cuGetErrorString", || {
+        text.put(
+            status
+                .describe()
+                .map_or(ptr::null(), |(_, text)| text.as_ptr()),
+        )?;
+        valid(status.describe().is_some())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGetCount(count: Out<i32>) -> Status {
+    call("cuDeviceGetCount", || {
+        count.put(device::all()?.len() as i32)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGet(device: Out<i32>, ordinal: i32) -> Status {
+    call("cuDeviceGet", || {
+        device.put(by_ordinal(ordinal)?.ordinal as i32)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuDeviceGetName(buffer: *mut u8, size: i32, device: i32) -> Status {
+    call("cuDeviceGetName", || {
+        let mut name = format!("ferrocuda emulator {}", by_ordinal(device)?.ordinal);
+        valid(!buffer.is_null() && size > 0)?;
+        name.truncate(size as usize - 1);
+        name.push('\0');
+        // SAFETY: the caller's buffer has `size` bytes, and the name has no more.
+        unsafe { buffer.copy_from_nonoverlapping(name.as_ptr(), name.len()) };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGetAttribute(value: Out<u32>, number: i32, device: i32) -> Status {
+    call("cuDeviceGetAttribute", || {
+        value.put(attribute(by_ordinal(device)?.ordinal, number).ok_or(Status::INVALID_VALUE)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceTotalMem_v2(bytes: Out<u64>, device: i32) -> Status {
+    call("cuDeviceTotalMem_v2", || {
+        by_ordinal(device).and_then(|_| bytes.put(SETTINGS.memory))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceCanAccessPeer(answer: Out<i32>, device: i32, peer: i32) -> Status {
+    call("cuDeviceCanAccessPeer", || {
+        answer.put((by_ordinal(device)? != by_ordinal(peer)?).into())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) -> Status {
+    call("cuDevicePrimaryCtxRetain", || {
+        context.put(by_ordinal(device)?.context)
+    })
+}

@@ -1,0 +1,101 @@
+//! The native methods of the suite's `com.ibm.cuda.support.Emulator`.
+
+use super::{Text, event, graph, linker, module, stream};
+use crate::control::control;
+use crate::memory::{Pool, usage};
+use crate::settings::SETTINGS;
+use crate::status::Status;
+use std::ffi::{CString, c_char};
+use std::ptr;
+
+/// A JNI reference, 0 for null.
+type Object = usize;
+
+/// `JNIEnv *`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Env<'a>(&'a &'a Functions);
+
+/// The JNI function table, up to the three string functions at indices 167, 169 and 170.
+#[repr(C)]
+struct Functions {
+    earlier: [usize; 167],
+    new_string: unsafe extern "system" fn(Env, *const c_char) -> Object,
+    string_length: usize,
+    get_chars: unsafe extern "system" fn(Env, Object, *mut u8) -> Text,
+    release_chars: unsafe extern "system" fn(Env, Object, Text),
+}
+
+/// A `jstring` argument.
+#[repr(transparent)]
+struct JavaString(Object);
+
+impl JavaString {
+    fn read(self, env: Env) -> Option<String> {
+        if self.0 == 0 {
+            return None;
+        }
+        // SAFETY: the JVM passed this string and `env` to the native call that is in progress.
+        let chars = unsafe { (env.0.get_chars)(env, self.0, ptr::null_mut()) };
+        let text = chars.get()?.to_string_lossy().into_owned();
+        // SAFETY: `chars` came from this string, and is not used again.
+        unsafe { (env.0.release_chars)(env, self.0, chars) };
+        Some(text)
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_calls(
+    env: Env,
+    _: Object,
+    symbol: JavaString,
+) -> u64 {
+    let symbol = symbol.read(env);
+    control().calls(symbol.as_deref())
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_failCall(
+    env: Env,
+    _: Object,
+    symbol: JavaString,
+    skip: u64,
+    status: Status,
+) {
+    let symbol = symbol.read(env);
+    control().fail_call(symbol, skip, status);
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_disarm(env: Env, _: Object) -> Object {
+    let symbol = control()
+        .disarm()
+        .and_then(|symbol| CString::new(symbol).ok());
+    // SAFETY: `env` belongs to this call, and the symbol is NUL-terminated ASCII.
+    symbol.map_or(0, |symbol| unsafe {
+        (env.0.new_string)(env, symbol.as_ptr())
+    })
+}
+
+/// Gives -1 for an unknown kind.
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_live(
+    env: Env,
+    _: Object,
+    kind: JavaString,
+) -> i64 {
+    let devices = (0..SETTINGS.devices).map(|ordinal| usage(Pool::Device(ordinal)));
+    let count = match kind.read(env).as_deref() {
+        Some("deviceBytes") => devices.map(|usage| usage.bytes).sum(),
+        Some("allocations") => devices.map(|usage| usage.blocks).sum(),
+        Some("pinnedBytes") => usage(Pool::Pinned).bytes,
+        Some("streams") => stream::STREAMS.count(),
+        Some("events") => event::EVENTS.count(),
+        Some("modules") => module::MODULES.count(),
+        Some("linkers") => linker::LINKERS.count(),
+        Some("graphs") => graph::GRAPHS.count(),
+        Some("graphExecs") => graph::EXECUTABLES.count(),
+        _ => return -1,
+    };
+    count as i64
+}

@@ -1,0 +1,104 @@
+//! Streams and callbacks.
+
+use super::{Out, in_context};
+use crate::attributes::GREATEST_PRIORITY;
+use crate::handles::{Handle, Table};
+use crate::queue::{self, Kind, Stream};
+use crate::status::{Result, Status, require, valid};
+
+pub static STREAMS: Table<Stream> = Table::new();
+
+type Callback = unsafe extern "C" fn(stream: Handle, status: Status, data: usize);
+
+/// Runs an entry point on a stream. Handles 0 and 1 are the current context's default stream.
+pub fn on_stream(
+    symbol: &'static str,
+    handle: Handle,
+    body: impl FnOnce(Stream) -> Result,
+) -> Status {
+    in_context(symbol, |device| {
+        let stream = if handle <= 1 {
+            Stream::legacy(device)
+        } else {
+            *STREAMS.get(handle)?
+        };
+        stream.device.health()?;
+        body(stream)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamCreateWithPriority(
+    stream: Out<Handle>,
+    flags: u32,
+    priority: i32,
+) -> Status {
+    in_context("cuStreamCreateWithPriority", |device| {
+        valid(flags <= 1)?;
+        let kind = if flags == 0 {
+            Kind::Blocking
+        } else {
+            Kind::NonBlocking
+        };
+        stream.put_with(|| {
+            Ok(STREAMS.insert(Stream::new(
+                device,
+                kind,
+                priority.clamp(GREATEST_PRIORITY, 0),
+            )))
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
+    in_context("cuStreamDestroy_v2", |_| STREAMS.remove(stream).map(drop))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamGetFlags(stream: Handle, flags: Out<u32>) -> Status {
+    on_stream("cuStreamGetFlags", stream, |stream| {
+        flags.put((stream.kind == Kind::NonBlocking).into())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamGetPriority(stream: Handle, priority: Out<i32>) -> Status {
+    on_stream("cuStreamGetPriority", stream, |stream| {
+        priority.put(stream.priority)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamQuery(stream: Handle) -> Status {
+    on_stream("cuStreamQuery", stream, |stream| {
+        require(queue::query(&stream.pending()), Status::NOT_READY)?;
+        stream.device.health()
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
+    on_stream("cuStreamSynchronize", stream, |stream| {
+        queue::wait(stream.pending());
+        stream.device.health()
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuStreamAddCallback(
+    handle: Handle,
+    callback: Option<Callback>,
+    data: usize,
+    flags: u32,
+) -> Status {
+    on_stream("cuStreamAddCallback", handle, |stream| {
+        valid(flags == 0)?;
+        let callback = callback.ok_or(Status::INVALID_VALUE)?;
+        // SAFETY: the caller asked for this function to be called once, on any thread, with `data`.
+        stream.add_callback(Box::new(move |status| unsafe {
+            callback(handle, status, data)
+        }));
+        Ok(())
+    })
+}

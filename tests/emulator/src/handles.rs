@@ -1,0 +1,49 @@
+//! Opaque handles. None is ever reused, so a stale one is always refused.
+
+use crate::lock;
+use crate::status::{Result, Status};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+/// Stands for any of the driver's pointer-sized handle types.
+pub type Handle = usize;
+
+pub fn fresh() -> Handle {
+    static NEXT: AtomicUsize = AtomicUsize::new(0x1_0000_0000);
+    NEXT.fetch_add(16, Ordering::Relaxed)
+}
+
+pub struct Table<T>(Mutex<BTreeMap<Handle, Arc<T>>>);
+
+impl<T> Table<T> {
+    pub const fn new() -> Self {
+        Self(Mutex::new(BTreeMap::new()))
+    }
+
+    pub fn insert(&self, value: T) -> Handle {
+        let handle = fresh();
+        lock(&self.0).insert(handle, Arc::new(value));
+        handle
+    }
+
+    pub fn get(&self, handle: Handle) -> Result<Arc<T>> {
+        lock(&self.0)
+            .get(&handle)
+            .cloned()
+            .ok_or(Status::INVALID_HANDLE)
+    }
+
+    pub fn remove(&self, handle: Handle) -> Result<Arc<T>> {
+        lock(&self.0).remove(&handle).ok_or(Status::INVALID_HANDLE)
+    }
+
+    /// Searches from the newest object to the oldest.
+    pub fn find_map<R>(&self, find: impl Fn(&T) -> Option<R>) -> Option<R> {
+        lock(&self.0).values().rev().find_map(|value| find(value))
+    }
+
+    pub fn count(&self) -> u64 {
+        lock(&self.0).len() as u64
+    }
+}
