@@ -23,6 +23,8 @@ use std::fmt;
 pub struct Error {
     pub status: Status,
     pub line: u32,
+    /// `fatal` if the text could not be parsed, else `error`.
+    pub severity: &'static str,
     pub message: String,
 }
 
@@ -33,6 +35,7 @@ impl Error {
         Self {
             status: Status::INVALID_PTX,
             line,
+            severity: "error",
             message: message.into(),
         }
     }
@@ -42,8 +45,8 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(
             f,
-            "ptxas application ptx input, line {}; error   : {}",
-            self.line, self.message
+            "ptxas application ptx input, line {}; {:8}: {}",
+            self.line, self.severity, self.message
         )?;
         writeln!(f, "ptxas fatal   : Ptx assembly aborted due to errors")
     }

@@ -62,10 +62,11 @@ impl<'a> Parser<'a> {
 
     fn syntax_error(&self) -> Error {
         let token = self.peek();
-        Error::at(
-            token.line,
-            format!("Parsing error near '{}': syntax error", token.text),
-        )
+        let message = format!("Parsing error near '{}': syntax error", token.text);
+        Error {
+            severity: "fatal",
+            ..Error::at(token.line, message)
+        }
     }
 
     /// Consumes the next token if `read` makes something of it.

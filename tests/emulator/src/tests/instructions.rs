@@ -62,18 +62,15 @@ fn refusals_name_the_line_and_the_cause() {
         ("add.odd.u32 %r0, 1, 2;", "'add.odd.u32'"),
         ("mov.u32 %r4, 1;", "Unknown symbol '%r4'"),
         ("bra nowhere;", "Unknown symbol 'nowhere'"),
-        ("add.u32 %r0, 1;", "Arguments mismatch"),
-        ("mov.u32 %r0 1;", "syntax error"),
+        ("add.u32 %r0, 1;", "error   : Arguments mismatch"),
+        ("mov.u32 %r0 1;", "fatal   : Parsing error near '1'"),
         ("/* \u{e9} */", "non-ASCII"),
     ] {
         let error = compile(&[source("", body).as_bytes()], Externals::Refused, 255)
             .err()
             .unwrap();
         let log = error.to_string();
-        assert!(
-            log.contains("line 3; error") && log.contains(cause),
-            "{log}"
-        );
+        assert!(log.contains("line 3; ") && log.contains(cause), "{log}");
         assert_eq!(error.status, Status::INVALID_PTX);
     }
 }
