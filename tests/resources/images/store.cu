@@ -1,0 +1,5 @@
+// The source of the binary images in this folder:
+//   nvcc -cubin -arch=sm_90 -o store.cubin store.cu
+//   nvcc -cubin -arch=sm_90 -rdc=true -o store-relocatable.cubin store.cu
+//   nvcc -fatbin -gencode arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90 -o store.fatbin store.cu
+extern "C" __global__ void store(int *out, int value) { *out = value; }
