@@ -1,0 +1,87 @@
+//! Entry points newer than cust, and those whose enum arguments have outgrown its declarations.
+
+use cust::sys::{CUdevice, CUfunction, CUgraphNode, CUmodule, CUresult, CUstream};
+use std::ffi::{c_char, c_int, c_void};
+
+/// `CUlaunchAttribute`, for the attributes whose value is up to three integers.
+#[repr(C, align(8))]
+pub struct LaunchAttribute {
+    pub id: u32,
+    padding: u32,
+    pub value: [u32; 16],
+}
+
+impl LaunchAttribute {
+    pub fn cooperative() -> Self {
+        Self::new(2, [1, 0, 0])
+    }
+
+    pub fn cluster(size: [u32; 3]) -> Self {
+        Self::new(4, size)
+    }
+
+    fn new(id: u32, numbers: [u32; 3]) -> Self {
+        let mut value = [0; 16];
+        value[..3].copy_from_slice(&numbers);
+        Self {
+            id,
+            padding: 0,
+            value,
+        }
+    }
+}
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: CUstream,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: u32,
+}
+
+pub type StreamCallback = unsafe extern "C" fn(CUstream, c_int, *mut c_void);
+
+unsafe extern "C" {
+    pub fn ferrocuda_open(path: *const c_char) -> *const c_char;
+    pub safe fn ferrocuda_last_failure() -> c_int;
+
+    pub fn cuGetErrorName(status: c_int, name: *mut *const c_char) -> CUresult;
+    pub fn cuGetErrorString(status: c_int, text: *mut *const c_char) -> CUresult;
+    pub fn cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: CUdevice) -> CUresult;
+    pub fn cuStreamAddCallback(
+        stream: CUstream,
+        callback: StreamCallback,
+        data: *mut c_void,
+        flags: u32,
+    ) -> CUresult;
+    pub fn cuModuleGetFunctionCount(count: *mut u32, module: CUmodule) -> CUresult;
+    pub fn cuModuleEnumerateFunctions(
+        functions: *mut CUfunction,
+        count: u32,
+        module: CUmodule,
+    ) -> CUresult;
+    pub fn cuFuncGetName(name: *mut *const c_char, function: CUfunction) -> CUresult;
+    pub fn cuFuncGetParamInfo(
+        function: CUfunction,
+        index: usize,
+        offset: *mut usize,
+        size: *mut usize,
+    ) -> CUresult;
+    pub fn cuFuncGetAttribute(
+        value: *mut c_int,
+        attribute: c_int,
+        function: CUfunction,
+    ) -> CUresult;
+    pub fn cuFuncSetAttribute(function: CUfunction, attribute: c_int, value: c_int) -> CUresult;
+    pub fn cuLaunchKernelEx(
+        config: *const LaunchConfig,
+        function: CUfunction,
+        parameters: *mut *mut c_void,
+        extra: *mut *mut c_void,
+    ) -> CUresult;
+    pub fn cuGraphKernelNodeSetAttribute(node: CUgraphNode, id: u32, value: *const u32)
+    -> CUresult;
+}
