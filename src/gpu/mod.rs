@@ -1,0 +1,31 @@
+//! Owning types over the driver. Nothing here knows of Java.
+
+pub mod arguments;
+pub mod batch;
+mod blocks;
+pub mod caller;
+mod chain;
+pub mod compile;
+pub mod device;
+pub mod error;
+pub mod event;
+pub mod function;
+pub mod graph;
+mod image;
+pub mod jit;
+pub mod launch;
+pub mod lifetime;
+pub mod linker;
+pub mod memory;
+pub mod module;
+mod names;
+mod nodes;
+mod patience;
+pub mod pinned;
+pub mod settings;
+pub mod stream;
+pub mod system;
+pub mod transfer;
+pub mod work;
+
+pub use error::{Error, Result};
