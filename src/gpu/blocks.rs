@@ -1,0 +1,131 @@
+//! The books of a device's memory: what is live, and the freed blocks kept for reuse.
+
+use std::collections::VecDeque;
+
+/// The driver's own granularity, so that rounding up costs no memory.
+const GRANULE: u64 = 512;
+const LARGEST_CACHED: u64 = 128 << 20;
+const CACHED_BYTES: u64 = 256 << 20;
+const CACHED_BLOCKS: usize = 128;
+/// The most that all live buffers together may waste by sitting in larger blocks. Unlike the
+/// cache, this cannot be given back when memory runs out.
+const SLACK: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Block {
+    pub address: u64,
+    pub size: u64,
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    /// Oldest first.
+    cached: VecDeque<Block>,
+    cached_bytes: u64,
+    slack: u64,
+    pub live_bytes: u64,
+    pub abandoned_bytes: u64,
+}
+
+/// The size of a new block for `len` bytes.
+pub fn size_class(len: u64) -> u64 {
+    len.checked_next_multiple_of(GRANULE).unwrap_or(len)
+}
+
+impl Blocks {
+    /// Takes the tightest cached block that holds `len` bytes and is at most twice too large.
+    pub fn reuse(&mut self, len: u64) -> Option<Block> {
+        let size = size_class(len);
+        let fitting = size..=size.saturating_add(size.min(SLACK - self.slack));
+        let candidates = self
+            .cached
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, block)| fitting.contains(&block.size));
+        let (index, _) = candidates.min_by_key(|(_, block)| block.size)?;
+        let block = self.cached.remove(index)?;
+        self.cached_bytes -= block.size;
+        self.lend(block, len);
+        Some(block)
+    }
+
+    /// Notes that `block` now holds a buffer of `len` bytes.
+    pub fn lend(&mut self, block: Block, len: u64) {
+        self.live_bytes += len;
+        self.slack += block.size - size_class(len);
+    }
+
+    /// Takes back a lent block, and returns the blocks that must go to the driver.
+    pub fn take_back(&mut self, block: Block, len: u64, reusable: bool) -> Vec<Block> {
+        self.live_bytes -= len;
+        self.slack -= block.size - size_class(len);
+        if !reusable || block.size > LARGEST_CACHED {
+            return vec![block];
+        }
+        self.cached.push_back(block);
+        self.cached_bytes += block.size;
+        self.shrink_to(CACHED_BYTES)
+    }
+
+    /// Evicts the oldest blocks until the cache is within `bytes`.
+    pub fn shrink_to(&mut self, bytes: u64) -> Vec<Block> {
+        let mut evicted = Vec::new();
+        while (self.cached_bytes > bytes || self.cached.len() > CACHED_BLOCKS)
+            && let Some(block) = self.cached.pop_front()
+        {
+            self.cached_bytes -= block.size;
+            evicted.push(block);
+        }
+        evicted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn free(blocks: &mut Blocks, address: u64, size: u64) -> Vec<Block> {
+        let block = Block { address, size };
+        blocks.lend(block, size);
+        blocks.take_back(block, size, true)
+    }
+
+    #[test]
+    fn reuses_the_tightest_block_within_a_factor_of_two() {
+        let mut blocks = Blocks::default();
+        for (address, size) in [(1, 8192), (2, 5120), (3, 1 << 20)] {
+            free(&mut blocks, address, size);
+        }
+        let mut take = |len| blocks.reuse(len).map(|block| block.address);
+        assert_eq!(
+            [take(5000), take(5000), take(5000)],
+            [Some(2), Some(1), None]
+        );
+    }
+
+    #[test]
+    fn evicts_the_oldest_and_never_keeps_a_very_large_block() {
+        let mut blocks = Blocks::default();
+        assert_eq!(free(&mut blocks, 1, LARGEST_CACHED + GRANULE).len(), 1);
+        free(&mut blocks, 2, LARGEST_CACHED);
+        free(&mut blocks, 3, LARGEST_CACHED);
+        assert_eq!(
+            free(&mut blocks, 4, GRANULE),
+            [Block {
+                address: 2,
+                size: LARGEST_CACHED
+            }]
+        );
+    }
+
+    #[test]
+    fn bounds_the_waste_of_live_buffers() {
+        let mut blocks = Blocks::default();
+        free(&mut blocks, 1, 3 * SLACK);
+        free(&mut blocks, 2, 3 * SLACK);
+        assert!(blocks.reuse(2 * SLACK).is_some());
+        assert_eq!(blocks.reuse(2 * SLACK), None);
+        assert!(blocks.reuse(3 * SLACK).is_some());
+    }
+}
