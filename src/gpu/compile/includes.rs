@@ -1,0 +1,231 @@
+//! Hashes every file that a compilation could read. NVRTC cannot list them, so this follows the
+//! literal includes, in every branch and into every folder that might supply them.
+
+use super::{Hasher, Request};
+use memchr::memmem;
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// Options that bring in files by other means.
+const OPAQUE_FLAGS: [&str; 8] = [
+    "-I",
+    "-include",
+    "--include",
+    "--pre-include",
+    "-pch",
+    "--pch",
+    "-use-pch",
+    "--use-pch",
+];
+const CLOCK_MACROS: [&str; 2] = ["__DATE__", "__TIME"];
+
+/// Returns `None` if the inputs cannot be known.
+pub(super) fn hash(
+    request: &Request,
+    toolkit_folders: &[PathBuf],
+    hasher: &mut Hasher,
+) -> Option<()> {
+    let opaque = |flag: &String| {
+        OPAQUE_FLAGS
+            .iter()
+            .any(|start| flag.trim_start().starts_with(start))
+    };
+    if request.flags.iter().any(opaque) {
+        return None;
+    }
+    let folders: Vec<_> = request
+        .include_folders
+        .iter()
+        .map(PathBuf::from)
+        .chain(toolkit_folders.iter().cloned())
+        .collect();
+    folders.iter().fold(&mut *hasher, |hasher, folder| {
+        hasher.add(folder.as_os_str().as_bytes())
+    });
+
+    let home = folder_of(Path::new(&request.name));
+    let mut wanted = Vec::new();
+    let follow = |text: &[u8], beside: &[&Path], wanted: &mut Vec<PathBuf>| {
+        for name in literal_includes(text)? {
+            let name = Path::new(OsStr::from_bytes(&name));
+            wanted.extend(
+                beside
+                    .iter()
+                    .copied()
+                    .chain(folders.iter().map(PathBuf::as_path))
+                    .map(|folder| folder.join(name)),
+            );
+        }
+        Some(())
+    };
+    follow(&request.source, &[home], &mut wanted)?;
+    for text in request.defines.iter().chain(&request.flags) {
+        follow(text.as_bytes(), &[home], &mut wanted)?;
+    }
+    for (name, text) in &request.headers {
+        follow(
+            text.as_bytes(),
+            &[home, folder_of(Path::new(name))],
+            &mut wanted,
+        )?;
+    }
+
+    let (mut tried, mut read) = (HashSet::new(), HashSet::new());
+    while let Some(path) = wanted.pop() {
+        if !tried.insert(path.clone()) {
+            continue;
+        }
+        let file = match path.metadata() {
+            Ok(file) if file.is_file() => file,
+            Ok(file) if file.is_dir() => continue,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                continue;
+            }
+            _ => return None,
+        };
+        // A file that appears or disappears changes the sequence of paths.
+        hasher.add(path.as_os_str().as_bytes());
+        // One file has many paths, but what it includes depends only on the folder it is seen in.
+        let folder = folder_of(&path).join(".").metadata().ok()?;
+        let fresh = read.insert((file.dev(), file.ino(), folder.dev(), folder.ino()));
+        let text = std::fs::read(&path).ok()?;
+        hasher.add(&text);
+        if fresh {
+            follow(&text, &[folder_of(&path)], &mut wanted)?;
+        }
+    }
+    Some(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
+/// The names that `text` includes or tests for, or `None` if one is computed or the clock is read.
+/// Comments and strings are not skipped: a name too many is harmless, and one too few is not.
+fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let text = join_continued_lines(text);
+    if CLOCK_MACROS
+        .iter()
+        .any(|name| memmem::find(&text, name.as_bytes()).is_some())
+    {
+        return None;
+    }
+    let mut names = Vec::new();
+    for word in ["include", "import", "embed"] {
+        for start in memmem::find_iter(&text, word) {
+            let (before, after) = (&text[..start], &text[start + word.len()..]);
+            let after = after.strip_prefix(b"_next").unwrap_or(after);
+            if after
+                .first()
+                .is_some_and(|&next| next.is_ascii_alphanumeric() || next == b'_')
+            {
+                continue;
+            }
+            let is_test = before.ends_with(b"__has_");
+            let operand = match skip_blanks(after) {
+                [b'(', rest @ ..] if is_test => skip_blanks(rest),
+                _ if is_test => continue,
+                operand => operand,
+            };
+            match delimited(operand) {
+                Some(name) => names.push(name.to_vec()),
+                None if is_test || begins_directive(before) => return None,
+                None => {}
+            }
+        }
+    }
+    Some(names)
+}
+
+fn join_continued_lines(text: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(at) = memchr::memchr(b'\\', rest) {
+        let after = &rest[at + 1..];
+        let next_line = after
+            .strip_prefix(b"\r\n")
+            .or_else(|| after.strip_prefix(b"\n"));
+        joined.extend_from_slice(&rest[..at + usize::from(next_line.is_none())]);
+        rest = next_line.unwrap_or(after);
+    }
+    joined.extend_from_slice(rest);
+    joined
+}
+
+/// Skips spaces and block comments.
+fn skip_blanks(mut text: &[u8]) -> &[u8] {
+    loop {
+        text = match text {
+            [b' ' | b'\t', rest @ ..] => rest,
+            [b'/', b'*', rest @ ..] => {
+                memmem::find(rest, b"*/").map_or(&[], |end| &rest[end + 2..])
+            }
+            _ => return text,
+        }
+    }
+}
+
+/// The name in `"name"` or `<name>`.
+fn delimited(text: &[u8]) -> Option<&[u8]> {
+    let (close, rest) = match text {
+        [b'"', rest @ ..] => (b'"', rest),
+        [b'<', rest @ ..] => (b'>', rest),
+        _ => return None,
+    };
+    memchr::memchr2(close, b'\n', rest)
+        .filter(|&end| rest[end] == close)
+        .map(|end| &rest[..end])
+}
+
+/// Whether the text that follows `before` could be the name of a directive.
+fn begins_directive(before: &[u8]) -> bool {
+    let line = memchr::memrchr2(b'\n', b'\r', before).map_or(before, |end| &before[end + 1..]);
+    let line = line
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(line)
+        .trim_ascii();
+    let opening = line
+        .strip_suffix(b"#")
+        .or_else(|| line.strip_suffix(b"%:"))
+        .map(<[u8]>::trim_ascii);
+    line.ends_with(b"*/") || opening.is_some_and(|rest| rest.is_empty() || rest.ends_with(b"*/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(text: &str) -> Option<Vec<String>> {
+        Some(
+            literal_includes(text.as_bytes())?
+                .into_iter()
+                .map(|name| String::from_utf8(name).unwrap())
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn finds_every_literal_spelling() {
+        let text = "#include<a>\r\n # /**/ inc\\\nlude /* x */ \"b\"\n#if __has_include( <c> )\n// we include more\n";
+        assert_eq!(names(text).unwrap(), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn gives_up_on_what_it_cannot_know() {
+        for text in [
+            "#include NAME",
+            "/* */ # /* */ include NAME",
+            "#if __has_include(NAME)",
+            "puts(__TIME__)",
+        ] {
+            assert_eq!(names(text), None, "{text}");
+        }
+    }
+}
