@@ -1,0 +1,155 @@
+package com.ibm.cuda;
+
+import java.util.Arrays;
+
+/**
+ * A launch's arguments as Rust reads them: two words for each, followed by two for each field of
+ * those that are structs. {@code src/bridge/words.rs} describes the words.
+ */
+final class Arguments {
+  static final int EMPTY = 0;
+  static final int NULL = 1;
+  static final int BOOLEAN = 2;
+  static final int BYTE = 3;
+  static final int SHORT = 4;
+  static final int CHAR = 5;
+  static final int INT = 6;
+  static final int LONG = 7;
+  static final int FLOAT = 8;
+  static final int DOUBLE = 9;
+  static final int BUFFER = 10;
+  static final int STRUCT = 11;
+  static final int ANY_STRUCT = 12;
+
+  /** Values that stand for a type, when a method is checked against a kernel. */
+  enum Placeholder {
+    SOME_BUFFER,
+    SOME_STRUCT
+  }
+
+  final int count;
+  long[] words;
+
+  /** The pairs of words in use. */
+  int entries;
+
+  Arguments(int count) {
+    this.count = count;
+    this.words = new long[2 * count];
+    this.entries = count;
+  }
+
+  Arguments(Arguments other) {
+    this.count = other.count;
+    this.words = other.words.clone();
+    this.entries = other.entries;
+  }
+
+  /** Encodes the values from index {@code first} on. */
+  static Arguments of(Object[] values, int first) {
+    Arguments arguments = new Arguments(values.length - first);
+    for (int index = 0; index < arguments.count; index++) {
+      arguments.put(index, values[first + index]);
+    }
+    return arguments;
+  }
+
+  /** Refuses a closed buffer in a value; only a closed view if {@code viewsOnly}. */
+  static void requireOpen(Object value, boolean viewsOnly) {
+    if (value instanceof CudaBuffer) {
+      Region region = ((CudaBuffer) value).region;
+      if (viewsOnly) {
+        region.requireViewOpen();
+      } else {
+        region.requireOpen();
+      }
+    } else if (value instanceof CudaStruct) {
+      for (Object field : ((CudaStruct) value).fields) {
+        requireOpen(field, viewsOnly);
+      }
+    }
+  }
+
+  boolean isEmpty(int index) {
+    return words[2 * index] == EMPTY;
+  }
+
+  void put(int entry, long head, long value) {
+    words[2 * entry] = head;
+    words[2 * entry + 1] = value;
+  }
+
+  /** Overwrites an argument, and drops the fields of the structs that are no longer there. */
+  void replace(int index, Object value) {
+    put(index, value);
+    if (value instanceof CudaStruct) {
+      long[] old = words.clone();
+      entries = count;
+      for (int entry = 0; entry < entries; entry++) {
+        if ((byte) words[2 * entry] == STRUCT) {
+          long place = words[2 * entry + 1];
+          int fields = (int) place;
+          System.arraycopy(old, 2 * (int) (place >>> 32), words, 2 * entries, 2 * fields);
+          words[2 * entry + 1] = (long) entries << 32 | fields;
+          entries += fields;
+        }
+      }
+    }
+  }
+
+  /** Kept small enough to be inlined into a launch. */
+  void put(int entry, Object value) {
+    if (value instanceof CudaBuffer) {
+      Region region = ((CudaBuffer) value).region;
+      region.requireViewOpen();
+      put(entry, BUFFER | region.offset << 8, region.id);
+    } else if (value instanceof Integer) {
+      put(entry, INT, (Integer) value);
+    } else if (value instanceof Float) {
+      put(entry, FLOAT, Float.floatToRawIntBits((Float) value));
+    } else if (value instanceof Long) {
+      put(entry, LONG, (Long) value);
+    } else if (value instanceof Double) {
+      put(entry, DOUBLE, Double.doubleToRawLongBits((Double) value));
+    } else {
+      putUncommon(entry, value);
+    }
+  }
+
+  private void putUncommon(int entry, Object value) {
+    if (value == null) {
+      put(entry, NULL, 0);
+    } else if (value instanceof Boolean) {
+      put(entry, BOOLEAN, (Boolean) value ? 1 : 0);
+    } else if (value instanceof Byte) {
+      put(entry, BYTE, (Byte) value);
+    } else if (value instanceof Short) {
+      put(entry, SHORT, (Short) value);
+    } else if (value instanceof Character) {
+      put(entry, CHAR, (Character) value);
+    } else if (value instanceof Placeholder) {
+      put(entry, value == Placeholder.SOME_BUFFER ? BUFFER : ANY_STRUCT, 0);
+    } else if (Structs.isStruct(value)) {
+      putStruct(entry, Structs.of(value));
+    } else {
+      throw new IllegalArgumentException(
+          String.format(
+              "argument %s (index %s) is a %s, which a kernel cannot take; pass a primitive, a"
+                  + " record, a CudaStruct, or a CudaBuffer that holds the data",
+              entry + 1, entry, value.getClass().getTypeName()));
+    }
+  }
+
+  private void putStruct(int entry, CudaStruct struct) {
+    int first = entries;
+    Object[] fields = struct.fields;
+    entries += fields.length;
+    if (words.length < 2 * entries) {
+      words = Arrays.copyOf(words, Math.max(2 * entries, 2 * words.length));
+    }
+    for (int index = 0; index < fields.length; index++) {
+      put(first + index, fields[index]);
+    }
+    put(entry, STRUCT | (long) struct.alignment << 8, (long) first << 32 | fields.length);
+  }
+}

@@ -1,0 +1,124 @@
+package com.ibm.cuda;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Extension: options for {@link CudaModule#compile(CudaDevice, String, CudaCompileOptions)}. They
+ * may be reused, and shared between threads once they no longer change.
+ */
+public final class CudaCompileOptions {
+  private final Map<String, String> headers = new LinkedHashMap<>();
+  private final Map<String, String> defines = new LinkedHashMap<>();
+  private final List<String> includeDirectories = new ArrayList<>();
+  private final List<String> instantiations = new ArrayList<>();
+  private final List<String> flags = new ArrayList<>();
+  private String sourceName;
+
+  /** Makes options with nothing set. */
+  public CudaCompileOptions() {}
+
+  /**
+   * Defines a macro as 1.
+   *
+   * @param name the macro
+   * @return these options
+   */
+  public CudaCompileOptions define(String name) {
+    return define(name, 1);
+  }
+
+  /**
+   * Defines a macro, replacing any earlier definition.
+   *
+   * @param name the macro
+   * @param value its text, as {@code toString} gives it
+   * @return these options
+   */
+  public CudaCompileOptions define(String name, Object value) {
+    defines.put(name, name.concat("=").concat(value.toString()));
+    return this;
+  }
+
+  /**
+   * Adds a folder to search for headers, before the toolkit's.
+   *
+   * @param directory the folder
+   * @return these options
+   */
+  public CudaCompileOptions addIncludeDirectory(Path directory) {
+    includeDirectories.add(directory.toAbsolutePath().toString());
+    return this;
+  }
+
+  /**
+   * Supplies a header from memory.
+   *
+   * @param name what {@code #include} calls it
+   * @param text its contents
+   * @return these options
+   */
+  public CudaCompileOptions addHeader(String name, String text) {
+    headers.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(text, "text"));
+    return this;
+  }
+
+  /**
+   * Instantiates a kernel template. The kernel can then be found by the same text.
+   *
+   * @param name such as {@code "scale<float>"}
+   * @return these options
+   */
+  public CudaCompileOptions instantiate(String name) {
+    instantiations.add(Objects.requireNonNull(name, "name"));
+    return this;
+  }
+
+  /**
+   * Passes an option to NVRTC as it is. One that brings in files, such as {@code -I}, bypasses the
+   * cache.
+   *
+   * @param flag such as {@code "--use_fast_math"}
+   * @return these options
+   */
+  public CudaCompileOptions addFlag(String flag) {
+    flags.add(Objects.requireNonNull(flag, "flag"));
+    return this;
+  }
+
+  /**
+   * Names the source in error messages. Quoted includes are first sought in this name's folder.
+   *
+   * @param name a file name or path
+   * @return these options
+   */
+  public CudaCompileOptions setSourceName(String name) {
+    sourceName = Objects.requireNonNull(name, "name");
+    return this;
+  }
+
+  /** Compiles and loads, and returns the module's id. */
+  long compile(CudaDevice device, byte[] source, String defaultName) throws CudaException {
+    List<String> namesAndTexts = new ArrayList<>();
+    for (Map.Entry<String, String> header : headers.entrySet()) {
+      namesAndTexts.add(header.getKey());
+      namesAndTexts.add(header.getValue());
+    }
+    String[] none = {};
+    return Native.moduleCompile(
+        device.id(),
+        sourceName == null ? defaultName : sourceName,
+        source,
+        namesAndTexts.toArray(none),
+        includeDirectories.toArray(none),
+        defines.values().toArray(none),
+        instantiations.toArray(none),
+        flags.toArray(none),
+        Settings.nvrtc(),
+        Settings.cacheFolder());
+  }
+}

@@ -1,0 +1,43 @@
+package com.ibm.cuda;
+
+/** Extension: work that {@link CudaStream#record} has recorded, to be replayed at little cost. */
+public final class CudaGraph implements AutoCloseable {
+  /** Code that submits the work to record. */
+  @FunctionalInterface
+  public interface Recording {
+    /**
+     * Submits the work.
+     *
+     * @throws CudaException to abandon the recording
+     */
+    void run() throws CudaException;
+  }
+
+  private final long id;
+
+  CudaGraph(long id) {
+    this.id = id;
+  }
+
+  /**
+   * Queues the recorded work, with the arguments that it was recorded with. Runs of one graph never
+   * overlap, even on different streams.
+   *
+   * @param stream a stream of the graph's device, or null for the default stream
+   * @throws CudaException if the device reports an error
+   * @throws IllegalStateException if one of its buffers or modules has been closed
+   */
+  public void launch(CudaStream stream) throws CudaException {
+    Native.graphLaunch(id, CudaStream.idOf(stream));
+  }
+
+  /**
+   * Closes the graph. Its queued runs still finish.
+   *
+   * @throws CudaException if the device reports an error
+   */
+  @Override
+  public void close() throws CudaException {
+    Native.graphClose(id);
+  }
+}

@@ -1,0 +1,274 @@
+package com.ibm.cuda;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Device code that is loaded on one device. */
+public final class CudaModule implements AutoCloseable {
+  /** A thread-safe map from a device and a key to a module. It never loads or unloads one. */
+  public static final class Cache {
+    private final Map<List<Object>, CudaModule> modules =
+        Collections.synchronizedMap(new HashMap<>());
+
+    /** Makes an empty cache. */
+    public Cache() {}
+
+    /**
+     * Looks for a module.
+     *
+     * @param device the module's device, or null
+     * @param key anything, compared by {@code equals}, or null
+     * @return the module, or null
+     */
+    public CudaModule get(CudaDevice device, Object key) {
+      return modules.get(Arrays.asList(device, key));
+    }
+
+    /**
+     * Stores a module.
+     *
+     * @param device the module's device, or null
+     * @param key anything, compared by {@code equals}, or null
+     * @param module the module, or null
+     * @return the module that it replaces, or null
+     */
+    public CudaModule put(CudaDevice device, Object key, CudaModule module) {
+      return modules.put(Arrays.asList(device, key), module);
+    }
+  }
+
+  final CudaDevice device;
+  private final long id;
+  private final Map<String, CudaFunction> functions = new ConcurrentHashMap<>();
+  private final Map<String, CudaGlobal> globals = new ConcurrentHashMap<>();
+  private final Map<String, CudaSurface> surfaces = new ConcurrentHashMap<>();
+  private final Map<String, CudaTexture> textures = new ConcurrentHashMap<>();
+
+  /**
+   * Loads an image.
+   *
+   * @param device where to load it
+   * @param image PTX, a cubin or a fat binary
+   * @throws CudaException if the image is refused; the message has the compiler's log
+   */
+  public CudaModule(CudaDevice device, byte[] image) throws CudaException {
+    this(device, image, null);
+  }
+
+  /**
+   * Loads an image with options.
+   *
+   * @param device where to load it
+   * @param image PTX, a cubin or a fat binary
+   * @param options settings, which receive the results, or null
+   * @throws CudaException if the image is refused; the message has the compiler's log
+   */
+  public CudaModule(CudaDevice device, byte[] image, CudaJitOptions options) throws CudaException {
+    this(device, load(device, image, CudaJitOptions.orDefault(options)));
+  }
+
+  /**
+   * Loads an image.
+   *
+   * @param device where to load it
+   * @param input PTX, a cubin or a fat binary, which is read to its end and closed
+   * @throws CudaException if the image is refused; the message has the compiler's log
+   * @throws IOException if reading fails
+   */
+  public CudaModule(CudaDevice device, InputStream input) throws CudaException, IOException {
+    this(device, input, null);
+  }
+
+  /**
+   * Loads an image with options.
+   *
+   * @param device where to load it
+   * @param input PTX, a cubin or a fat binary, which is read to its end and closed
+   * @param options settings, which receive the results, or null
+   * @throws CudaException if the image is refused; the message has the compiler's log
+   * @throws IOException if reading fails
+   */
+  public CudaModule(CudaDevice device, InputStream input, CudaJitOptions options)
+      throws CudaException, IOException {
+    this(device, readImage(input), options);
+  }
+
+  private CudaModule(CudaDevice device, long id) {
+    this.device = device;
+    this.id = id;
+  }
+
+  private static long load(CudaDevice device, byte[] image, CudaJitOptions options)
+      throws CudaException {
+    CudaPermission.check("loadModule");
+    Objects.requireNonNull(image, "image");
+    return Native.moduleLoad(device.id(), image, options.settings(), options.results);
+  }
+
+  static byte[] readImage(InputStream input) throws IOException {
+    try (input) {
+      return input.readAllBytes();
+    }
+  }
+
+  /**
+   * Extension: compiles CUDA C++ with NVRTC, or finds the result in the disk cache, and loads it.
+   *
+   * @param device the device to compile for
+   * @param source the text
+   * @return the module, to be closed
+   * @throws CudaException if NVRTC is missing or finds an error; the message has the log
+   */
+  public static CudaModule compile(CudaDevice device, String source) throws CudaException {
+    return compile(device, source, null);
+  }
+
+  /**
+   * Extension: compiles CUDA C++ with NVRTC, or finds the result in the disk cache, and loads it.
+   *
+   * @param device the device to compile for
+   * @param source the text
+   * @param options macros, headers and so on, or null
+   * @return the module, to be closed
+   * @throws CudaException if NVRTC is missing or finds an error; the message has the log
+   */
+  public static CudaModule compile(CudaDevice device, String source, CudaCompileOptions options)
+      throws CudaException {
+    return compile(device, source.getBytes(StandardCharsets.UTF_8), "source.cu", options);
+  }
+
+  /**
+   * Extension: compiles CUDA C++ with NVRTC, or finds the result in the disk cache, and loads it.
+   *
+   * @param device the device to compile for
+   * @param file the source file; quoted includes are first sought beside it
+   * @return the module, to be closed
+   * @throws CudaException if NVRTC is missing or finds an error; the message has the log
+   * @throws IOException if reading fails
+   */
+  public static CudaModule compile(CudaDevice device, Path file) throws CudaException, IOException {
+    return compile(device, file, null);
+  }
+
+  /**
+   * Extension: compiles CUDA C++ with NVRTC, or finds the result in the disk cache, and loads it.
+   *
+   * @param device the device to compile for
+   * @param file the source file; quoted includes are first sought beside it
+   * @param options macros, headers and so on, or null
+   * @return the module, to be closed
+   * @throws CudaException if NVRTC is missing or finds an error; the message has the log
+   * @throws IOException if reading fails
+   */
+  public static CudaModule compile(CudaDevice device, Path file, CudaCompileOptions options)
+      throws CudaException, IOException {
+    return compile(device, Files.readAllBytes(file), file.toString(), options);
+  }
+
+  private static CudaModule compile(
+      CudaDevice device, byte[] source, String name, CudaCompileOptions options)
+      throws CudaException {
+    CudaPermission.check("loadModule");
+    return new CudaModule(
+        device,
+        (options == null ? new CudaCompileOptions() : options).compile(device, source, name));
+  }
+
+  /**
+   * Finds a kernel.
+   *
+   * @param name its link name or, as an extension, its C++ name, such as {@code sim::step}, {@code
+   *     scale<float>} or {@code add(float*, int)}
+   * @return the same object each time for a name
+   * @throws CudaException with code -500 and the candidates, if the name fits no kernel or several
+   */
+  public CudaFunction getFunction(String name) throws CudaException {
+    if (!isKnown(functions, name)) {
+      CudaFunction found = new CudaFunction(device, Native.moduleFunction(id, name));
+      functions.putIfAbsent(name, found);
+    }
+    return functions.get(name);
+  }
+
+  /**
+   * Finds a {@code __device__} or {@code __constant__} variable.
+   *
+   * @param name its link name or, as an extension, a name such as {@code sim::table}
+   * @return the same object each time for a name
+   * @throws CudaException with code -500 if there is none
+   */
+  public CudaGlobal getGlobal(String name) throws CudaException {
+    if (!isKnown(globals, name)) {
+      CudaGlobal found = new CudaGlobal(Native.moduleGlobal(id, name));
+      globals.putIfAbsent(name, found);
+    }
+    return globals.get(name);
+  }
+
+  /**
+   * Finds a surface reference.
+   *
+   * @param name its link name
+   * @return the same object each time for a name
+   * @throws CudaException with code -500 if there is none
+   */
+  public CudaSurface getSurface(String name) throws CudaException {
+    if (!isKnown(surfaces, name)) {
+      Native.moduleRequireSurface(id, name);
+      CudaSurface found = new CudaSurface();
+      surfaces.putIfAbsent(name, found);
+    }
+    return surfaces.get(name);
+  }
+
+  /**
+   * Finds a texture reference.
+   *
+   * @param name its link name
+   * @return the same object each time for a name
+   * @throws CudaException with code -500 if there is none
+   */
+  public CudaTexture getTexture(String name) throws CudaException {
+    if (!isKnown(textures, name)) {
+      Native.moduleRequireTexture(id, name);
+      CudaTexture found = new CudaTexture();
+      textures.putIfAbsent(name, found);
+    }
+    return textures.get(name);
+  }
+
+  private boolean isKnown(Map<String, ?> found, String name) {
+    Objects.requireNonNull(name, "name");
+    Native.moduleRequireLoaded(id);
+    return found.containsKey(name);
+  }
+
+  /**
+   * Waits for the device's work, and releases the module with its kernels and variables.
+   *
+   * @throws CudaException if that work failed; the module is unloaded all the same
+   */
+  public void unload() throws CudaException {
+    Native.moduleUnload(id);
+  }
+
+  /**
+   * Extension: the same as {@link #unload}.
+   *
+   * @throws CudaException if the device reports an error
+   */
+  @Override
+  public void close() throws CudaException {
+    unload();
+  }
+}

@@ -1,0 +1,182 @@
+package com.ibm.cuda;
+
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+
+/** A queue of work that a device runs in order. */
+public final class CudaStream implements AutoCloseable {
+  /** The stream and the default stream wait for each other. */
+  public static final int FLAG_DEFAULT = 0;
+
+  /** The stream is independent of the default stream. */
+  public static final int FLAG_NON_BLOCKING = 1;
+
+  final CudaDevice device;
+  final long id;
+
+  /**
+   * Makes a stream with {@link #FLAG_DEFAULT} and priority 0.
+   *
+   * @param device where its work runs
+   * @throws CudaException if the device reports an error
+   */
+  public CudaStream(CudaDevice device) throws CudaException {
+    this(device, FLAG_DEFAULT, 0);
+  }
+
+  /**
+   * Makes a stream.
+   *
+   * @param device where its work runs
+   * @param flags {@link #FLAG_DEFAULT} or {@link #FLAG_NON_BLOCKING}
+   * @param priority smaller is more urgent; clamped to the device's range
+   * @throws CudaException if the flags are neither
+   */
+  public CudaStream(CudaDevice device, int flags, int priority) throws CudaException {
+    this(device, Native.streamCreate(device.id(), flags, priority));
+  }
+
+  private CudaStream(CudaDevice device, long id) {
+    this.device = device;
+    this.id = id;
+  }
+
+  static long idOf(CudaStream stream) {
+    return stream == null ? Native.DEFAULT_STREAM : stream.id;
+  }
+
+  /**
+   * Extension: uses a stream that another library owns. Close the result before that library
+   * destroys the stream; closing destroys nothing. A wrong handle can crash the JVM. The stream
+   * does not batch.
+   *
+   * @param device the device whose primary context holds the stream
+   * @param handle a {@code CUstream}, or 0 for the default stream
+   * @return a stream over that handle
+   * @throws CudaException if the device reports an error
+   */
+  public static CudaStream wrap(CudaDevice device, long handle) throws CudaException {
+    return new CudaStream(device, Native.streamWrap(device.id(), handle));
+  }
+
+  /**
+   * Extension: gives the handle, for another library to use while this stream is open. From now on
+   * the stream does not batch.
+   *
+   * @return the {@code CUstream}
+   * @throws CudaException if the device reports an error
+   */
+  public long getHandle() throws CudaException {
+    return Native.streamHandle(id);
+  }
+
+  /**
+   * Reads the flags.
+   *
+   * @return {@link #FLAG_DEFAULT} or {@link #FLAG_NON_BLOCKING}
+   * @throws CudaException if the device reports an error
+   */
+  public int getFlags() throws CudaException {
+    return Native.streamFlags(id);
+  }
+
+  /**
+   * Reads the priority.
+   *
+   * @return the one in force
+   * @throws CudaException if the device reports an error
+   */
+  public int getPriority() throws CudaException {
+    return Native.streamPriority(id);
+  }
+
+  /**
+   * Asks, without waiting, whether the work so far has finished.
+   *
+   * @return {@link CudaError#Success}, {@link CudaError#NotReady} or the code of a failure
+   */
+  public int query() {
+    return Native.streamQuery(id);
+  }
+
+  /**
+   * Waits for the work so far.
+   *
+   * @throws CudaException if it failed
+   */
+  public void synchronize() throws CudaException {
+    Native.streamSynchronize(id);
+  }
+
+  /**
+   * Holds back later work until an event has happened. The caller does not wait.
+   *
+   * @param event an event of any device, as last recorded
+   * @throws CudaException if the device reports an error
+   */
+  public void waitFor(CudaEvent event) throws CudaException {
+    Native.eventPrecede(event.id, id);
+  }
+
+  /**
+   * Queues code to run once on a driver thread after the work so far, even if that fails. Later
+   * work waits for it, so it cannot use a device; {@link #whenDone} has no such limit. What it
+   * throws goes to the thread's uncaught-exception handler.
+   *
+   * @param callback what to run
+   * @throws CudaException if the device reports an error
+   */
+  public void addCallback(Runnable callback) throws CudaException {
+    addCallback(device, id, callback);
+  }
+
+  static void addCallback(CudaDevice device, long stream, Runnable callback) throws CudaException {
+    Objects.requireNonNull(callback, "callback");
+    Native.streamAddCallback(device.id(), stream, failure -> callback.run());
+  }
+
+  /**
+   * Extension: waits for the work so far without holding a thread. Dependants may use a device.
+   *
+   * @return a future that fails with a {@link CudaException} if the work does
+   */
+  public CompletableFuture<Void> whenDone() {
+    return Completions.of(callback -> Native.streamAddCallback(device.id(), id, callback));
+  }
+
+  /**
+   * Extension: starts batching the launches on this stream.
+   *
+   * @return the batch, to be closed
+   * @throws CudaException if the device reports an error
+   */
+  public CudaBatch batch() throws CudaException {
+    return new CudaBatch(Native.batchOpen(device.id(), id));
+  }
+
+  /**
+   * Extension: records work instead of running it.
+   *
+   * <p>The calling thread's launches, fills, device-to-device copies and asynchronous copies on
+   * this stream's device are recorded in order, whatever stream they name. Allocating, loading and
+   * reading properties happen at once. Any other operation gives {@link IllegalStateException}.
+   * Other threads are not affected.
+   *
+   * @param body submits the work
+   * @return the graph, to be closed
+   * @throws CudaException if the body throws one, or the driver refuses the graph
+   */
+  public CudaGraph record(CudaGraph.Recording body) throws CudaException {
+    return new CudaGraph(Native.graphRecord(id, Objects.requireNonNull(body, "body")));
+  }
+
+  /**
+   * Closes the stream without waiting. Its queued work still runs.
+   *
+   * @throws CudaException if the device reports an error
+   */
+  @Override
+  public void close() throws CudaException {
+    Native.streamClose(id);
+  }
+}

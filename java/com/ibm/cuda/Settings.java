@@ -1,0 +1,46 @@
+package com.ibm.cuda;
+
+import java.security.AccessController;
+import java.security.PrivilegedAction;
+
+/** The library's system properties and its logger. */
+final class Settings {
+  private Settings() {}
+
+  static System.Logger logger() {
+    return System.getLogger("com.ibm.cuda");
+  }
+
+  static boolean traceAllocations() {
+    return Boolean.parseBoolean(property("ferrocuda.traceAllocations"));
+  }
+
+  /** The NVRTC library or its folder, or null to search for it. */
+  static String nvrtc() {
+    return property("ferrocuda.nvrtc");
+  }
+
+  /** The folder of the compilation cache, or null for no cache. */
+  static String cacheFolder() {
+    String chosen = property("ferrocuda.cache");
+    if (chosen != null && !chosen.isEmpty()) {
+      return chosen.equals("off") ? null : chosen;
+    }
+    String base = System.getenv("XDG_CACHE_HOME");
+    if (base == null || !base.startsWith("/")) {
+      base = property("user.home").concat("/.cache");
+    }
+    // A user that has no home gets "?" for one.
+    return base.startsWith("/") ? base.concat("/ferrocuda") : null;
+  }
+
+  private static String property(String name) {
+    return AccessController.doPrivileged(
+        new PrivilegedAction<String>() {
+          @Override
+          public String run() {
+            return System.getProperty(name);
+          }
+        });
+  }
+}

@@ -1,0 +1,63 @@
+//! Java values that several classes pass.
+
+use super::error::Result;
+use super::handles;
+use crate::gpu::jit::Report;
+use crate::gpu::stream::Stream;
+use crate::gpu::{self, device::Device};
+use jni::objects::{JIntArray, JObject, JObjectArray, JString};
+use jni::{Env, JValue, jni_sig, jni_str};
+use std::sync::Arc;
+
+/// The stream of that id, or the device's default one for [`handles::NONE`].
+#[inline]
+pub fn stream_or_default(id: i64, device: &'static Device) -> gpu::Result<Arc<Stream>> {
+    if id == handles::NONE {
+        Ok(device.default_stream().clone())
+    } else {
+        handles::get(id)
+    }
+}
+
+pub fn optional_string(env: &Env, string: &JString) -> Result<Option<String>> {
+    Ok((!string.is_null())
+        .then(|| string.try_to_string(env))
+        .transpose()?)
+}
+
+pub fn strings(env: &mut Env, array: &JObjectArray<JString>) -> Result<Vec<String>> {
+    let element = |env: &mut Env, index| Ok(array.get_element(env, index)?.try_to_string(env)?);
+    (0..array.len(env)?)
+        .map(|index| env.with_local_frame(4, |env| element(env, index)))
+        .collect()
+}
+
+/// Pairs of `CU_JIT_*` number and value.
+pub fn jit_settings(env: &Env, array: &JIntArray) -> Result<Vec<[i32; 2]>> {
+    let mut pairs = vec![[0; 2]; array.len(env)? / 2];
+    array.get_region(env, 0, pairs.as_flattened_mut())?;
+    Ok(pairs)
+}
+
+/// Fills a `JitResults`, if there is anything to report.
+pub fn deliver(env: &mut Env, report: Option<Report>, results: &JObject) -> Result<()> {
+    if let Some(report) = report {
+        let (info, error) = (
+            env.new_string(report.info_log)?,
+            env.new_string(report.error_log)?,
+        );
+        let arguments = [
+            (&info).into(),
+            (&error).into(),
+            JValue::Float(report.wall_time),
+            JValue::Int(report.threads_per_block),
+        ];
+        env.call_method(
+            results,
+            jni_str!("set"),
+            jni_sig!((JString, JString, jfloat, jint) -> void),
+            &arguments,
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! `CudaEvent`.
+
+use super::convert::stream_or_default;
+use super::error::{Result, Throw};
+use super::{handles, stream};
+use crate::gpu::event::Event;
+use crate::gpu::stream::Stream;
+use crate::gpu::system;
+use jni::objects::{JClass, JObject};
+use jni::sys::{jfloat, jint, jlong};
+use jni::{Env, NativeMethod};
+
+pub const NATIVES: &[NativeMethod] = &[
+    native!(event_create(device: jint, flags: jint) -> jlong),
+    native!(event_record(id: jlong, device: jint, stream: jlong)),
+    native!(event_query(id: jlong) -> jint),
+    native!(event_synchronize(id: jlong)),
+    native!(event_elapsed(id: jlong, start: jlong) -> jfloat),
+    native!(event_precede(id: jlong, stream: jlong)),
+    native!(event_add_callback(id: jlong, callback: java.util.function.Consumer)),
+    native!(event_close(id: jlong)),
+];
+
+fn event_create(_: &mut Env, _: JClass, device: jint, flags: jint) -> Result<jlong> {
+    Ok(handles::insert::<Event>(Event::create(
+        system::device(device)?,
+        flags as u32,
+    )?))
+}
+
+fn event_record(_: &mut Env, _: JClass, id: jlong, device: jint, stream: jlong) -> Result<()> {
+    Ok(handles::get::<Event>(id)?.record(&*stream_or_default(stream, system::device(device)?)?)?)
+}
+
+fn event_query(_: &mut Env, _: JClass, id: jlong) -> Result<jint> {
+    stream::query_code(handles::get::<Event>(id)?.query())
+}
+
+fn event_synchronize(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
+    Ok(handles::get::<Event>(id)?.synchronize()?)
+}
+
+fn event_elapsed(_: &mut Env, _: JClass, id: jlong, start: jlong) -> Result<jfloat> {
+    Ok(handles::get::<Event>(id)?.milliseconds_since(&*handles::get::<Event>(start)?)?)
+}
+
+fn event_precede(_: &mut Env, _: JClass, id: jlong, stream: jlong) -> Result<()> {
+    Ok(handles::get::<Event>(id)?.precede(&*handles::get::<Stream>(stream)?)?)
+}
+
+fn event_add_callback(env: &mut Env, _: JClass, id: jlong, consumer: JObject) -> Result<()> {
+    Ok(handles::get::<Event>(id)?.when_done(stream::callback(env, &consumer)?)?)
+}
+
+fn event_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
+    Ok(handles::close(id, Event::close)?)
+}

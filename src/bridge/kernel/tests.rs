@@ -1,0 +1,76 @@
+//! What a launch costs in Rust, on the emulator.
+
+use super::super::words::{BUFFER, INT};
+use super::*;
+use crate::gpu::memory::Memory;
+use crate::gpu::module::Module;
+use crate::gpu::system;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::mpsc;
+use std::time::Duration;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: every call is passed to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise is the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise is the same.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// The emulator is a library of its own, so its allocations are not counted.
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_launch_allocates_nothing_and_takes_no_exclusive_lock() {
+    let emulator =
+        std::env::var("FERROCUDA_TEST_EMULATOR").expect("`make test` sets the emulator's path");
+    system::use_driver(emulator);
+    let device = system::device(0).unwrap();
+    let list: Vec<_> = (0..INLINE_ARGUMENTS)
+        .map(|index| format!(".param .u64 p{index}"))
+        .collect();
+    let ptx = format!(
+        ".version 7.0\n.target sm_75\n.address_size 64\n.entry k({}) {{ ret; }}",
+        list.join(",")
+    );
+    let module = Module::load(device, ptx.as_bytes(), &[], &mut None).unwrap();
+    let function = handles::insert::<Function>(module.function("k").unwrap());
+    let buffer = handles::insert::<Memory>(Memory::allocate(device, 64).unwrap());
+    let stream = handles::insert::<Stream>(Stream::create(device, 0, 0).unwrap());
+    let words = [[BUFFER.into(), buffer], [INT.into(), 7]].repeat(INLINE_ARGUMENTS / 2);
+    let shape = Shape {
+        grid: [1; 3],
+        block: [1; 3],
+        shared_bytes: 0,
+        cluster: None,
+        cooperative: false,
+    };
+
+    device.default_stream();
+
+    // A launch that wanted the tables to itself would wait for this reader.
+    let _reader = handles::read();
+    let (sender, allocations) = mpsc::channel();
+    std::thread::spawn(move || {
+        let before = ALLOCATIONS.get();
+        for stream in [handles::NONE, stream] {
+            submit(function, stream, shape, &words, words.len()).unwrap();
+        }
+        sender.send(ALLOCATIONS.get() - before).unwrap();
+    });
+    assert_eq!(allocations.recv_timeout(Duration::from_secs(30)), Ok(0));
+}
