@@ -70,6 +70,10 @@ class BufferPropertyTest extends DeviceTest {
     }
   }
 
+  private <T> T anyOf(T[] choices) {
+    return choices[random.nextInt(choices.length)];
+  }
+
   private View anyView() {
     return views.get(random.nextInt(views.size()));
   }
@@ -126,8 +130,8 @@ class BufferPropertyTest extends DeviceTest {
   }
 
   private void copyWithHost(View view, String step) throws Exception {
-    Element element = Element.values()[random.nextInt(Element.values().length)];
-    HostMemory kind = HostMemory.values()[random.nextInt(HostMemory.values().length)];
+    Element element = anyOf(Element.values());
+    HostMemory kind = anyOf(HostMemory.values());
     int count = upTo(view.length / element.size);
     int skipped = random.nextInt(4);
     int bytes = count * element.size;

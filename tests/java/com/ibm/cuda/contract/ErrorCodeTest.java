@@ -77,20 +77,22 @@ class ErrorCodeTest extends DeviceTest {
   @Tag("emulator")
   @OwnJvm(emulator = true)
   void d14EachResultHasOneCodeFromEveryKindOfCall() throws CudaException {
+    CudaBuffer buffer = buffer(4);
+    CudaStream stream = stream();
     for (int[] pair : RECOVERABLE) {
-      assertTranslated(pair[0], pair[1], false);
+      assertTranslated(buffer, stream, pair[0], pair[1], false);
     }
     for (int result : NEGATED) {
-      assertTranslated(result, -result, false);
+      assertTranslated(buffer, stream, result, -result, false);
     }
     for (int[] pair : FATAL) {
-      assertTranslated(pair[0], pair[1], true);
+      assertTranslated(buffer, stream, pair[0], pair[1], true);
     }
   }
 
-  private void assertTranslated(int result, int code, boolean fatal) throws CudaException {
-    CudaBuffer buffer = buffer(4);
-    CudaStream stream = stream();
+  private void assertTranslated(
+      CudaBuffer buffer, CudaStream stream, int result, int code, boolean fatal)
+      throws CudaException {
     Map<String, Executable> calls =
         Map.of(
             "cuCtxSynchronize",
@@ -112,7 +114,7 @@ class ErrorCodeTest extends DeviceTest {
     assertMentions(
         assertCode(
             CudaError.InvalidResourceHandle, () -> neverRecorded.elapsedTimeSince(neverRecorded)),
-        "event",
+        "elapsedTime",
         "CUDA_ERROR_INVALID_HANDLE",
         "invalid resource handle");
   }

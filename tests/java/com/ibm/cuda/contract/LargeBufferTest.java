@@ -62,7 +62,7 @@ class LargeBufferTest extends DeviceTest {
 
   @Test
   @NeedsGpu
-  @OwnJvm(options = "-Xmx5g")
+  @OwnJvm(options = {"-XX:+UseG1GC", "-Xmx5g"})
   void arrayOfMoreThanFourGibibytes() throws CudaException {
     long[] array = new long[(int) (LENGTH / Long.BYTES)];
     Arrays.setAll(array, i -> i);

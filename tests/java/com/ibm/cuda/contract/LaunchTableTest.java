@@ -16,7 +16,7 @@ import com.ibm.cuda.support.DeviceTest;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -39,7 +39,7 @@ class LaunchTableTest extends DeviceTest {
           "b8[1]", "b8[2]", "b8[3]", "b8[4]", "b8[8]", "b8[12]", "b8[16]");
   private static final int MAX_PARAMETERS = 70;
 
-  private final Map<CudaBuffer, Long> addresses = new IdentityHashMap<>();
+  private final Map<CudaBuffer, Long> addresses = new HashMap<>();
   private final List<Object> arguments =
       new ArrayList<>(
           Arrays.asList(

@@ -96,8 +96,7 @@ class LeakReportTest extends DeviceTest {
     assertMentionsSize(message, 200);
     assertMentionsSize(message, 96);
     assertMentionsSize(message, 32);
-    // The live total may or may not count the dropped buffer.
-    assertMentionsSize(message.replace("160", "128").replace("" + 160 * MIB, "" + 128 * MIB), 128);
+    assertMentionsSize(message, 128 + 32);
     assertEquals(96 * MIB, buffer(96 * MIB).getLength());
   }
 }
