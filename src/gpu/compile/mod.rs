@@ -4,6 +4,7 @@ mod cache;
 mod includes;
 mod locate;
 mod nvrtc;
+mod signals;
 
 use super::device::Device;
 use super::{Error, Result};

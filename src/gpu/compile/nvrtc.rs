@@ -1,14 +1,14 @@
 //! Calls NVRTC, which is opened on first use.
 
 use super::locate::Toolkit;
-use super::{Compiled, Request};
+use super::{Compiled, Request, signals};
 use crate::driver::{self, Status};
 use crate::gpu::{Error, Result};
 use libloading::os::unix::Library;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::path::Path;
-use std::ptr;
+use std::{ptr, thread};
 
 type RawProgram = *mut c_void;
 type Text = *const c_char;
@@ -79,7 +79,27 @@ impl Texts {
     }
 }
 
+/// The front end recurses deeply, and would overflow the stack of a Java thread.
 pub fn compile(toolkit: &Toolkit, request: &Request, capability: i32) -> Result<Compiled> {
+    const STACK_BYTES: usize = 256 << 20;
+    thread::scope(|scope| {
+        let builder = thread::Builder::new()
+            .name("ferrocuda-nvrtc".into())
+            .stack_size(STACK_BYTES);
+        let compiler = builder.spawn_scoped(scope, || compile_here(toolkit, request, capability));
+        let compiler = compiler.map_err(|cause| {
+            Error::cuda(
+                Status::OUT_OF_MEMORY,
+                format!("no thread for the compiler: {cause}"),
+            )
+        })?;
+        compiler
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn compile_here(toolkit: &Toolkit, request: &Request, capability: i32) -> Result<Compiled> {
     let nvrtc = Nvrtc::open(&toolkit.library)?;
     let mut flags = request.flags.clone();
     if !flags
@@ -119,7 +139,10 @@ impl Nvrtc {
         };
         // SAFETY: this is NVIDIA's library, and it is never unloaded.
         let load = |path: &Path| unsafe { Library::new(path) }.map(ManuallyDrop::new);
-        let nvrtc = Self::bind(&*load(path).map_err(describe)?).map_err(describe)?;
+        let library = load(path).map_err(describe)?;
+        let nvrtc = Self::bind(&library).map_err(describe)?;
+        // SAFETY: the handle is open, and giving it up leaves it so.
+        unsafe { signals::disarm(ManuallyDrop::into_inner(library).into_raw()) };
         let (major, minor) = nvrtc.version()?;
         if major < 12 {
             return Err(unusable(format!("it is version {major}.{minor}")));
