@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 
-/// The driver's own granularity, so that rounding up costs no memory.
+/// The driver's own granularities, so that rounding up costs no memory: it packs blocks of up to
+/// half a page, and gives larger ones whole pages.
 const GRANULE: u64 = 512;
+const PAGE: u64 = 2 << 20;
 const LARGEST_CACHED: u64 = 128 << 20;
 const CACHED_BYTES: u64 = 256 << 20;
 const CACHED_BLOCKS: usize = 128;
 /// The most that all live buffers together may waste by sitting in larger blocks. Unlike the
-/// cache, this cannot be given back when memory runs out.
-const SLACK: u64 = 16 << 20;
+/// cache, this cannot be given back when memory runs out, so it stays within the driver's rounding.
+const SLACK: u64 = PAGE / 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Block {
@@ -29,7 +31,8 @@ pub struct Blocks {
 
 /// The size of a new block for `len` bytes.
 pub fn size_class(len: u64) -> u64 {
-    len.checked_next_multiple_of(GRANULE).unwrap_or(len)
+    let unit = if len > PAGE / 2 { PAGE } else { GRANULE };
+    len.checked_next_multiple_of(unit).unwrap_or(len)
 }
 
 impl Blocks {
@@ -107,7 +110,7 @@ mod tests {
     #[test]
     fn evicts_the_oldest_and_never_keeps_a_very_large_block() {
         let mut blocks = Blocks::default();
-        assert_eq!(free(&mut blocks, 1, LARGEST_CACHED + GRANULE).len(), 1);
+        assert_eq!(free(&mut blocks, 1, LARGEST_CACHED + PAGE).len(), 1);
         free(&mut blocks, 2, LARGEST_CACHED);
         free(&mut blocks, 3, LARGEST_CACHED);
         assert_eq!(
@@ -122,10 +125,16 @@ mod tests {
     #[test]
     fn bounds_the_waste_of_live_buffers() {
         let mut blocks = Blocks::default();
-        free(&mut blocks, 1, 3 * SLACK);
-        free(&mut blocks, 2, 3 * SLACK);
-        assert!(blocks.reuse(2 * SLACK).is_some());
-        assert_eq!(blocks.reuse(2 * SLACK), None);
-        assert!(blocks.reuse(3 * SLACK).is_some());
+        (0..4).for_each(|address| drop(free(&mut blocks, address, SLACK)));
+        let mut take = |len| blocks.reuse(len).is_some();
+        assert_eq!(
+            [
+                take(SLACK / 2),
+                take(SLACK / 2),
+                take(SLACK / 2),
+                take(SLACK)
+            ],
+            [true, true, false, true]
+        );
     }
 }
