@@ -83,7 +83,9 @@ impl Device {
     fn make_current(&self) -> Result<Option<Restore>> {
         let context = self.context()?;
         // SAFETY: `fetch` supplies the only pointer.
-        let previous = fetch(|current| unsafe { sys::cuCtxGetCurrent(current) })?;
+        let previous = fetch(|current| unsafe { sys::cuCtxGetCurrent(current) });
+        // If that failed there is nothing to put back, and a release must still go ahead.
+        let previous = previous.unwrap_or_default();
         if previous == context {
             return Ok(None);
         }

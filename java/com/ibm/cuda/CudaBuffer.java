@@ -149,11 +149,14 @@ public final class CudaBuffer implements AutoCloseable {
       region.closeView();
       return;
     }
-    Native.bufferClose(region.id);
-    if (watch != null) {
-      watch.dismiss();
+    try {
+      Native.bufferClose(region.id);
+      if (watch != null) {
+        watch.dismiss();
+      }
+    } finally {
+      Reference.reachabilityFence(this);
     }
-    Reference.reachabilityFence(this);
   }
 
   /**

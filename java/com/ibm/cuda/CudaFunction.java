@@ -98,5 +98,10 @@ public final class CudaFunction {
         clustered ? cluster.y : 0,
         clustered ? cluster.z : 0,
         grid.cooperative);
+    if (RecordedViews.isCollecting()) {
+      for (Object value : values) {
+        RecordedViews.note(value);
+      }
+    }
   }
 }

@@ -13,10 +13,11 @@ public final class CudaGraph implements AutoCloseable {
     void run() throws CudaException;
   }
 
+  private final RecordedViews views = new RecordedViews();
   private final long id;
 
-  CudaGraph(long id) {
-    this.id = id;
+  CudaGraph(CudaStream stream, Recording body) throws CudaException {
+    this.id = Native.graphRecord(stream.id, () -> views.collect(body));
   }
 
   /**
@@ -28,6 +29,7 @@ public final class CudaGraph implements AutoCloseable {
    * @throws IllegalStateException if one of its buffers or modules has been closed
    */
   public void launch(CudaStream stream) throws CudaException {
+    views.requireOpen();
     Native.graphLaunch(id, CudaStream.idOf(stream));
   }
 

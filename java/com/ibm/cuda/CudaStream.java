@@ -167,7 +167,7 @@ public final class CudaStream implements AutoCloseable {
    * @throws CudaException if the body throws one, or the driver refuses the graph
    */
   public CudaGraph record(CudaGraph.Recording body) throws CudaException {
-    return new CudaGraph(Native.graphRecord(id, Objects.requireNonNull(body, "body")));
+    return new CudaGraph(this, Objects.requireNonNull(body, "body"));
   }
 
   /**

@@ -60,6 +60,7 @@ final class Region {
 
   void fill(int value, int size, long count, CudaStream stream) throws CudaException {
     Native.bufferFill(id, offset, admit(count, size), value, size, CudaStream.idOf(stream));
+    RecordedViews.note(this);
   }
 
   void copyFrom(Region source, long from, long to, CudaStream stream) throws CudaException {
@@ -67,6 +68,8 @@ final class Region {
     long bytes = admit(to - from, 1);
     source.requireViewOpen();
     Native.bufferCopy(id, offset, bytes, source.id, source.offset + from, CudaStream.idOf(stream));
+    RecordedViews.note(this);
+    RecordedViews.note(source);
   }
 
   @SuppressWarnings("EnumOrdinal") // Rust has a table in this order.
@@ -107,6 +110,7 @@ final class Region {
     }
     long from = window.isDirect() ? start(window, element) : 0;
     Native.bufferCopyPinned(id, offset, bytes, up, window, from, CudaStream.idOf(stream));
+    RecordedViews.note(this);
     buffer.position(window.limit());
   }
 
