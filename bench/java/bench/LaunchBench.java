@@ -35,18 +35,20 @@ final class LaunchBench {
 
   static void overhead() throws Exception {
     for (Shape shape : List.of(Shape.FOUR, Shape.SIXTEEN, Shape.BUFFERS, Shape.STRUCT)) {
-      Report.attempt(shape.label, () -> overhead(shape.label, shape, 1));
+      Series series = new Series(shape, 5_000, 1);
+      overhead(shape.label, series, 1, () -> new Rig(series, null));
     }
-    overhead("4 threads", Shape.FOUR, 4);
+    Series series = new Series(Shape.FOUR, 50_000, 1);
+    overhead("4 threads", series, 4, () -> new Rig(series, null));
+    // One kernel and one set of buffers for all is the worst case for contention.
+    Rig shared = new Rig(series, null);
+    overhead("4 threads sharing", series, 4, () -> shared);
   }
 
-  /** Threads share one kernel and its buffers, which is the worst case for contention. */
-  private static void overhead(String label, Shape shape, int threads) throws Exception {
-    Series series = new Series(shape, threads == 1 ? 5_000 : 50_000, 1);
-    Rig rig = new Rig(series, null);
+  private static void overhead(String label, Series series, int threads, Callable<Rig> rigs) {
     Race race = new Race(label);
     for (Map.Entry<String, Rig.Style> style : STYLES) {
-      race.add(style.getKey(), () -> spread(threads, () -> rig.styled(style.getValue())));
+      race.add(style.getKey(), () -> spread(threads, () -> rigs.call().styled(style.getValue())));
     }
     race.add(
         Times.DIRECT, () -> spread(threads, () -> Direct.launches(series, Direct.DEFAULT_STREAM)));
