@@ -53,6 +53,11 @@ public final class Jvm {
 
   private Jvm(List<String> program) {
     this.program = new ArrayList<>(program);
+    // A JVM announces these variables in its output, which tests compare.
+    builder
+        .environment()
+        .keySet()
+        .removeAll(Set.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"));
     for (String name : System.getProperties().stringPropertyNames()) {
       if (name.startsWith("ferrocuda.")) {
         properties.put(name, System.getProperty(name));
