@@ -101,3 +101,12 @@ pub extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) ->
         context.put(by_ordinal(device)?.context)
     })
 }
+
+/// NVRTC calls this, without checking that it exists, in any `libcuda.so.1` on the loader's path.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGetExportTable(table: Out<*const u8>, _id: *const u8) -> Status {
+    call("cuGetExportTable", || {
+        table.offer(ptr::null());
+        Err(Status::NOT_SUPPORTED)
+    })
+}
