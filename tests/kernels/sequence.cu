@@ -17,14 +17,15 @@ extern "C" __global__ void stamp(short small, unsigned *target, int n, unsigned 
   EACH(i, n) target[i] = target[i] * 33 + small + (unsigned) (large >> 20) + shape;
 }
 
-// Passes the salt through the last word of however much dynamic shared memory there is.
-extern "C" __global__ void relay(unsigned *target, unsigned salt, int n) {
+// Passes the salt through the last word of `bytes` of dynamic shared memory, if it has as many.
+extern "C" __global__ void relay(unsigned *target, unsigned salt, int n, unsigned bytes) {
   extern __shared__ volatile unsigned words[];
-  unsigned bytes;
-  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  unsigned granted;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(granted));
+  if (granted < bytes) return;
   if (threadIdx.x == 0) words[bytes / 4 - 1] = salt;
   __syncthreads();
-  EACH(i, n) target[i] = target[i] * 37 + words[bytes / 4 - 1] + bytes;
+  EACH(i, n) target[i] = target[i] * 37 + words[bytes / 4 - 1];
 }
 
 // Gives the same result however often, and from however many streams, it runs.
