@@ -45,11 +45,16 @@ final class BuiltInModuleTest {
         folder.resolve("CudaException.java"),
         "package com.ibm.cuda; public class CudaException extends Exception {}");
     Path modules = Files.createDirectory(folder.resolve("modules"));
-    Files.copy(jmods.resolve("java.base.jmod"), modules.resolve("java.base.jmod"));
 
     tool("javac", "-d", "classes", "module-info.java", "CudaDevice.java", "CudaException.java");
     tool("jmod", "create", "--class-path", "classes", "modules/openj9.cuda.jmod");
-    tool("jmod", "hash", "--module-path", "modules", "--hash-modules", "openj9.cuda");
+    tool("jmod", "extract", "--dir", "base", jmods.resolve("java.base.jmod"));
+    tool(
+        "jmod",
+        List.of("create", "--class-path=base/classes", "--cmds=base/bin", "--libs=base/lib"),
+        List.of("--config=base/conf", "--module-path=modules", "--hash-modules=openj9.cuda"),
+        "--target-platform=linux-" + System.getProperty("os.arch"),
+        "modules/java.base.jmod");
     String path = modules + File.pathSeparator + jmods;
     tool("jlink", "-p", path, "--add-modules", "java.se,openj9.cuda", "--output", "runtime");
   }
@@ -93,7 +98,7 @@ final class BuiltInModuleTest {
         List.of("-cp", Commands.mainJobClassPath(), MainJob.class.getName()));
   }
 
-  private static void tool(String name, String... arguments) throws Exception {
+  private static void tool(String name, Object... arguments) throws Exception {
     run(folder, jdkTool(name), List.of(arguments)).succeeded();
   }
 

@@ -35,11 +35,7 @@ final class Commands {
 
   /** Runs a command. A word that is a list stands for its elements. */
   static Outcome run(Path directory, Object... words) throws IOException, InterruptedException {
-    List<String> command =
-        Stream.of(words)
-            .flatMap(word -> word instanceof List ? ((List<?>) word).stream() : Stream.of(word))
-            .map(String::valueOf)
-            .collect(Collectors.toList());
+    List<String> command = flatten(List.of(words)).collect(Collectors.toList());
     Process process =
         new ProcessBuilder(command).directory(directory.toFile()).redirectErrorStream(true).start();
     try {
@@ -49,6 +45,12 @@ final class Commands {
     } finally {
       process.destroyForcibly();
     }
+  }
+
+  private static Stream<String> flatten(Object word) {
+    return word instanceof List
+        ? ((List<?>) word).stream().flatMap(Commands::flatten)
+        : Stream.of(word.toString());
   }
 
   /** Returns a program of the JDK that runs the suite. */
