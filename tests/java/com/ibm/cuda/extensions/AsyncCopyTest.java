@@ -28,6 +28,7 @@ import java.nio.ReadOnlyBufferException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -41,40 +42,23 @@ class AsyncCopyTest extends ExtensionTest {
 
   /** A way to look at pinned memory. */
   enum View {
-    BYTE(1),
-    BIG_ENDIAN_BYTE(1),
-    CHAR(2),
-    SHORT(2),
-    INT(4),
-    FLOAT(4),
-    LONG(8),
-    DOUBLE(8);
+    BYTE(1, bytes -> bytes),
+    BIG_ENDIAN_BYTE(1, bytes -> bytes.order(ByteOrder.BIG_ENDIAN)),
+    CHAR(2, ByteBuffer::asCharBuffer),
+    SHORT(2, ByteBuffer::asShortBuffer),
+    INT(4, ByteBuffer::asIntBuffer),
+    FLOAT(4, ByteBuffer::asFloatBuffer),
+    LONG(8, ByteBuffer::asLongBuffer),
+    DOUBLE(8, ByteBuffer::asDoubleBuffer);
 
     final int size;
 
-    View(int size) {
-      this.size = size;
-    }
+    @SuppressWarnings("ImmutableEnumChecker") // These functions have no state.
+    final Function<ByteBuffer, Buffer> cast;
 
-    Buffer of(ByteBuffer bytes) {
-      switch (this) {
-        case BYTE:
-          return bytes;
-        case BIG_ENDIAN_BYTE:
-          return bytes.duplicate().order(ByteOrder.BIG_ENDIAN);
-        case CHAR:
-          return bytes.asCharBuffer();
-        case SHORT:
-          return bytes.asShortBuffer();
-        case INT:
-          return bytes.asIntBuffer();
-        case FLOAT:
-          return bytes.asFloatBuffer();
-        case LONG:
-          return bytes.asLongBuffer();
-        default:
-          return bytes.asDoubleBuffer();
-      }
+    View(int size, Function<ByteBuffer, Buffer> cast) {
+      this.size = size;
+      this.cast = cast;
     }
   }
 
@@ -90,7 +74,7 @@ class AsyncCopyTest extends ExtensionTest {
   @EnumSource(View.class)
   void uploadsFromPositionToLimit(View view) throws CudaException {
     CudaBuffer target = bufferOf(new byte[BYTES]);
-    Buffer source = view.of(sliceAt(3, pinned(content))).position(2).limit(11);
+    Buffer source = view.cast.apply(sliceAt(3, pinned(content))).position(2).limit(11);
     target.atOffset(5).copyFromAsync(source, stream);
     assertEquals(11, source.position());
     assertEquals(11, source.limit());
@@ -105,7 +89,7 @@ class AsyncCopyTest extends ExtensionTest {
   @EnumSource(View.class)
   void downloadsFromPositionToLimit(View view) throws CudaException {
     ByteBuffer host = pinned(new byte[BYTES]);
-    Buffer target = view.of(sliceAt(3, host)).position(2).limit(11);
+    Buffer target = view.cast.apply(sliceAt(3, host)).position(2).limit(11);
     bufferOf(content).atOffset(5).copyToAsync(target, stream);
     assertEquals(11, target.position());
     stream.synchronize();

@@ -29,20 +29,15 @@ import org.junit.jupiter.api.Test;
 /** When and how a batch reaches the driver, as the emulator counts it. */
 @NeedsEmulator
 @SuppressWarnings("try")
-class BatchSubmissionTest extends ExtensionTest {
+class BatchSubmissionTest extends SequenceTest {
   private static final int MOST_CHAINS = 16;
 
   private static final int RAW_OPERATING_SYSTEM = 304;
 
-  private Sequence sequence;
-  private CudaStream stream;
-  private Words words;
-
+  /** Freeing what earlier tests have dropped synchronizes, and so would submit a queue. */
   @BeforeEach
-  void prepare() throws CudaException {
-    sequence = sequence();
-    stream = stream();
-    words = words();
+  void collectFirst() throws InterruptedException {
+    collect();
   }
 
   @AfterEach

@@ -23,24 +23,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a program sees of a batch, on any driver. */
 @SuppressWarnings("try")
-class BatchTest extends ExtensionTest {
-  private Sequence sequence;
-  private CudaStream stream;
-  private Words words;
-
-  @BeforeEach
-  void prepare() throws CudaException {
-    sequence = sequence();
-    stream = stream();
-    words = words();
-  }
+class BatchTest extends SequenceTest {
 
   @ParameterizedTest
   @ValueSource(ints = {0, 1, 2, 3, 7, 8, 9, 31, 32, 33, 64, 65, 257, 3000})

@@ -42,6 +42,19 @@ class CacheStorageTest extends CacheProbe {
     }
   }
 
+  @Test
+  @NeedsEmulator
+  void theToolkitsHeadersDoNotKeepASourceOutOfTheCache() throws Exception {
+    Nvrtc.assumeToolkit();
+    scenario("includeTheToolkit").succeeds();
+  }
+
+  void includeTheToolkit() throws CudaException {
+    for (String header : List.of("cuda_fp16.h", "cooperative_groups.h")) {
+      assertMissThenHit(42, "#include <" + header + ">\n" + SOURCE, options());
+    }
+  }
+
   void cold() throws CudaException {
     assertMissThenHit(42, SOURCE, options());
   }

@@ -102,8 +102,7 @@ class CompileTest extends ExtensionTest {
 
   @Test
   void findsTheToolkitsHeadersWithNoOption() throws Exception {
-    Path include = Nvrtc.file().getParent().resolveSibling("include");
-    assumeTrue(Files.exists(include.resolve("cooperative_groups.h")), "no toolkit around NVRTC");
+    Nvrtc.assumeToolkit();
     String source =
         "#include <cuda_fp16.h>\n#include <cooperative_groups.h>\n"
             + Nvrtc.answering(

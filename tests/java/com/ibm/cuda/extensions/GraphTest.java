@@ -31,7 +31,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -39,18 +38,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Recording and replaying graphs. */
 @SuppressWarnings("try")
-class GraphTest extends ExtensionTest {
+class GraphTest extends SequenceTest {
   private final List<Runnable> effects = new ArrayList<>();
-  private Sequence sequence;
-  private CudaStream stream;
-  private Words words;
-
-  @BeforeEach
-  void prepare() throws CudaException {
-    sequence = sequence();
-    stream = stream();
-    words = words();
-  }
 
   @ParameterizedTest
   @ValueSource(ints = {0, 1, 2, 100, 1500})

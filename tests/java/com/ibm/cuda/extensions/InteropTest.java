@@ -95,6 +95,7 @@ class InteropTest extends ExtensionTest {
   }
 
   private void assertStopsBatching(CudaStream stream, Threads.Task exposure) throws Exception {
+    collect();
     assertTrue(batches(stream));
     Sequence sequence = sequence();
     Words words = words();

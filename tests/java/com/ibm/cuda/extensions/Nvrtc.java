@@ -1,6 +1,7 @@
 package com.ibm.cuda.extensions;
 
 import static com.ibm.cuda.support.CudaAssertions.assertCode;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.cuda.CudaModule;
 import com.ibm.cuda.support.Backend;
@@ -29,6 +30,12 @@ final class Nvrtc {
         .filter(line -> line.contains("/libnvrtc.so"))
         .map(line -> Path.of(line.substring(line.indexOf('/'))))
         .findFirst();
+  }
+
+  /** Skips the test unless a toolkit's headers lie beside NVRTC. */
+  static void assumeToolkit() throws IOException {
+    Path include = file().getParent().resolveSibling("include");
+    assumeTrue(Files.exists(include.resolve("cooperative_groups.h")), "no toolkit around NVRTC");
   }
 
   /** Returns the NVRTC file that the suite uses. */
