@@ -10,13 +10,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.ibm.cuda.packaging.Commands.Outcome;
 import com.ibm.cuda.support.Backend;
 import com.ibm.cuda.support.Jvm;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -52,10 +48,8 @@ final class UnpackingTest {
   }
 
   @AfterEach
-  void nothingIsLeftBehind() throws IOException {
-    try (Stream<Path> left = Stream.concat(Files.list(temp), Files.list(spare))) {
-      assertEquals(List.of(), left.collect(Collectors.toList()));
-    }
+  void nothingIsLeftBehind() throws Exception {
+    assertEquals("", run(folder, "find", temp, spare, "-mindepth", "1").succeeded());
   }
 
   @Test
