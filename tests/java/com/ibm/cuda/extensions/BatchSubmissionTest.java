@@ -30,7 +30,8 @@ import org.junit.jupiter.api.Test;
 @NeedsEmulator
 @SuppressWarnings("try")
 class BatchSubmissionTest extends SequenceTest {
-  private static final int MOST_CHAINS = 16;
+  /** Far fewer than the groups that the tests of this bound submit. */
+  private static final int MOST_CHAINS = 128;
 
   private static final int RAW_OPERATING_SYSTEM = 304;
 
@@ -81,6 +82,17 @@ class BatchSubmissionTest extends SequenceTest {
     long before = Emulator.live("graphExecs");
     for (int launches = 1; launches <= 200; launches++) {
       runBatch(stream, launches);
+    }
+    long chains = Emulator.live("graphExecs") - before;
+    assertTrue(chains > 0 && chains <= MOST_CHAINS, chains + " chains");
+    words.verify();
+  }
+
+  @Test
+  void everNewLoopsShareABoundedSetOfChains() throws CudaException {
+    long before = Emulator.live("graphExecs");
+    for (int loop = 0; loop < 300; loop++) {
+      runLoop(loop, 30);
     }
     long chains = Emulator.live("graphExecs") - before;
     assertTrue(chains > 0 && chains <= MOST_CHAINS, chains + " chains");

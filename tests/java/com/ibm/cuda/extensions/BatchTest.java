@@ -46,6 +46,15 @@ class BatchTest extends SequenceTest {
   }
 
   @Test
+  void loopsThatTakeTurnsKeepTheirOwnKernelsAndGetNewArguments() throws CudaException {
+    for (int turn = 0; turn < 12; turn++) {
+      runLoop(turn % 3, 8);
+      runLoop(turn % 3, 70);
+    }
+    words.verify();
+  }
+
+  @Test
   void capturesArgumentsAtTheLaunch() throws CudaException {
     Parameters parameters = new Parameters(words.buffer, 0);
     try (CudaBatch batch = stream.batch()) {
