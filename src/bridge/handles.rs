@@ -11,7 +11,7 @@ use crate::gpu::memory::{self, Memory};
 use crate::gpu::module::{self, Module};
 use crate::gpu::stream::Stream;
 use crate::gpu::{Error, Result, caller};
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::RwLock;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 use std::sync::{Arc, LazyLock};
 
@@ -65,24 +65,18 @@ fn key(id: i64) -> DefaultKey {
     KeyData::from_ffi(id as u64).into()
 }
 
-impl Tables {
-    #[inline]
-    pub fn get<T: Tabled>(&self, id: i64) -> Result<&Arc<T>> {
-        T::table(self)
-            .get(key(id))
-            .filter(|_| id != NONE)
-            .ok_or_else(|| Error::State(T::CLOSED.into()))
-    }
-}
-
-/// Shares the tables with other readers, for resolving many ids at once.
-#[inline]
-pub fn read() -> RwLockReadGuard<'static, Tables> {
-    TABLES.read()
-}
-
 pub fn get<T: Tabled>(id: i64) -> Result<Arc<T>> {
-    read().get(id).cloned()
+    let object = T::table(&TABLES.read())
+        .get(key(id))
+        .filter(|_| id != NONE)
+        .cloned();
+    object.ok_or_else(|| Error::State(T::CLOSED.into()))
+}
+
+/// Keeps every other thread from the tables.
+#[cfg(test)]
+pub fn lock() -> impl Drop {
+    TABLES.write()
 }
 
 pub fn insert<T: Tabled>(object: impl Into<Arc<T>>) -> i64 {

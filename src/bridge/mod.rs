@@ -28,8 +28,10 @@ mod handles;
 mod host;
 mod jvm;
 mod kernel;
+mod launch;
 mod linker;
 mod module;
+mod recent;
 mod stream;
 mod words;
 
@@ -37,13 +39,14 @@ use jni::sys::{JNI_ERR, JNI_VERSION_1_8, jint};
 use jni::{JavaVM, NativeMethod};
 use std::ffi::c_void;
 
-const TABLES: [&[NativeMethod]; 9] = [
+const TABLES: [&[NativeMethod]; 10] = [
     buffer::NATIVES,
     cuda::NATIVES,
     device::NATIVES,
     event::NATIVES,
     graph::NATIVES,
     kernel::NATIVES,
+    launch::NATIVES,
     linker::NATIVES,
     module::NATIVES,
     stream::NATIVES,

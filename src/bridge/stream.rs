@@ -2,7 +2,7 @@
 
 use super::convert::stream_or_default;
 use super::error::{Result, Throw};
-use super::{codes, handles, jvm};
+use super::{codes, handles, jvm, recent};
 use crate::driver::Status;
 use crate::gpu::batch::Batch;
 use crate::gpu::stream::{Callback, Stream};
@@ -108,7 +108,10 @@ fn stream_add_callback(
 }
 
 fn stream_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::close(id, Stream::close)?)
+    Ok(handles::close::<Stream>(id, |stream| {
+        recent::forget_streams();
+        stream.close()
+    })?)
 }
 
 fn batch_open(_: &mut Env, _: JClass, device: jint, stream: jlong) -> Result<jlong> {

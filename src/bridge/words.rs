@@ -3,11 +3,11 @@
 //! The low byte of the first word is the kind, and the rest of it is a buffer's offset or a
 //! struct's alignment. The second is the value, a buffer's id, or where a struct's fields are.
 
-use super::handles::Tables;
+use super::recent::Buffers;
 use crate::gpu::Result;
 use crate::gpu::arguments::{Value, Values};
 use crate::gpu::lifetime::Lifetime;
-use crate::gpu::memory::Memory;
+
 use std::sync::Arc;
 
 const NULL: u8 = 1;
@@ -26,7 +26,7 @@ const ANY_STRUCT: u8 = 12;
 pub struct Words<'a> {
     pub words: &'a [[i64; 2]],
     /// `None` when the words stand for the types of a method, and their values mean nothing.
-    pub tables: Option<&'a Tables>,
+    pub buffers: Option<&'a mut Buffers>,
     /// Collects the lifetimes of the buffers, if present.
     pub lifetimes: Option<Vec<Arc<Lifetime>>>,
 }
@@ -50,17 +50,17 @@ impl Values for Words<'_> {
                 size: 8,
             },
             BUFFER => {
-                let Some(tables) = self.tables else {
+                let Some(buffers) = &mut self.buffers else {
                     return Ok(Value::Address(0));
                 };
-                let memory = tables.get::<Memory>(value)?;
-                memory.lifetime.check()?;
+                let (address, lifetime) = buffers.buffer(value)?;
                 if let Some(lifetimes) = &mut self.lifetimes {
-                    lifetimes.push(memory.lifetime.clone());
+                    lifetimes.push(lifetime.clone());
                 }
-                Value::Address(memory.address + extra)
+                Value::Address(address + extra)
             }
-            STRUCT => Value::Struct {
+            // Fields come after their struct, which rules out cycles.
+            STRUCT if (value >> 32) as usize > index => Value::Struct {
                 first: (value >> 32) as usize,
                 count: value as u32 as usize,
                 align: extra as usize,
@@ -85,7 +85,7 @@ impl Values for Words<'_> {
             FLOAT => ("a float", format!("{:?}", f32::from_bits(value as u32))),
             _ => ("a double", format!("{:?}", f64::from_bits(value as u64))),
         };
-        if self.tables.is_some() {
+        if self.buffers.is_some() {
             format!("{name}, {shown}")
         } else {
             name.into()

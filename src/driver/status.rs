@@ -25,6 +25,7 @@ impl Status {
     pub const COOPERATIVE_LAUNCH_TOO_LARGE: Self = Self(720);
     pub const NOT_PERMITTED: Self = Self(800);
     pub const NOT_SUPPORTED: Self = Self(801);
+    pub const UNKNOWN: Self = Self(999);
 
     /// The status of this thread's latest failed driver call.
     pub fn last_failure() -> Self {

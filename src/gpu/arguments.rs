@@ -1,8 +1,9 @@
 //! Checks a launch's arguments against a kernel's signature, and lays them out.
 
-use super::launch::ParameterBytes;
 use super::{Error, Result};
+use cust::memory::bytemuck::cast_slice_mut;
 use std::fmt;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Class {
@@ -12,18 +13,20 @@ pub enum Class {
     Untyped,
 }
 
-#[derive(Clone, Copy, Debug)]
 pub struct Parameter {
-    pub offset: usize,
-    pub size: usize,
-    pub class: Class,
+    /// Where its value starts. The driver takes a pointer to each, so each gets whole words.
+    pub word: usize,
+    size: usize,
+    class: Class,
+    /// The least and greatest integer that it holds; reversed if there is none.
+    integers: (i64, i64),
 }
 
 pub struct Signature {
     pub name: String,
     pub parameters: Vec<Parameter>,
-    /// The bytes that all the parameters span.
-    pub size: usize,
+    /// The words that all the parameters take.
+    pub words: usize,
 }
 
 /// One argument, or one field of a struct.
@@ -39,7 +42,7 @@ pub enum Value {
         size: usize,
     },
     Address(u64),
-    /// Its fields are the `count` values from index `first` on.
+    /// Its fields are the `count` values from index `first` on, and `align` covers theirs.
     Struct {
         first: usize,
         count: usize,
@@ -57,13 +60,18 @@ pub trait Values {
 }
 
 impl Parameter {
-    #[inline]
-    fn holds(&self, value: i64) -> bool {
-        match (self.class, self.size) {
-            (_, 0 | 9..) => false,
-            (Class::Floating, _) => value == 0,
-            (_, 8) => true,
-            (_, size) => (-(1 << (8 * size - 1))..1 << (8 * size)).contains(&value),
+    fn new(word: usize, size: usize, class: Class) -> Self {
+        let integers = match (class, size) {
+            (_, 0 | 9..) => (1, 0),
+            (Class::Floating, _) => (0, 0),
+            (_, 8) => (i64::MIN, i64::MAX),
+            _ => (-(1 << (8 * size - 1)), (1 << (8 * size)) - 1),
+        };
+        Self {
+            word,
+            size,
+            class,
+            integers,
         }
     }
 
@@ -88,70 +96,81 @@ impl Parameter {
 }
 
 impl Signature {
-    pub fn new(name: String, parameters: Vec<Parameter>) -> Self {
-        let size = parameters
-            .iter()
-            .map(|slot| slot.offset + slot.size)
-            .max()
-            .unwrap_or(0);
+    /// Takes the size and class of each parameter.
+    pub fn new(name: String, declared: impl IntoIterator<Item = (usize, Class)>) -> Self {
+        let (mut parameters, mut words) = (Vec::new(), 0);
+        for (size, class) in declared {
+            parameters.push(Parameter::new(words, size, class));
+            words += size.div_ceil(8);
+        }
         Self {
             name,
             parameters,
-            size,
+            words,
         }
     }
 
-    /// Fills the empty `bytes` with the first `count` values, if the kernel takes exactly those.
-    #[inline]
-    pub fn pack(
-        &self,
-        count: usize,
-        values: &mut impl Values,
-        bytes: &mut ParameterBytes,
-    ) -> Result<()> {
+    /// Fills the zeroed `words` with the first `count` values, if the kernel takes exactly those.
+    #[inline(always)]
+    pub fn pack(&self, count: usize, values: &mut impl Values, words: &mut [u64]) -> Result<()> {
         if count != self.parameters.len() {
-            let wanted = self.parameters.len();
-            let plural = if wanted == 1 { "" } else { "s" };
-            return Err(Error::Argument(format!(
-                "kernel {self} takes {wanted} argument{plural}, but was given {count}"
-            )));
+            return Err(self.miscount(count));
         }
-        zeroed(bytes, self.size);
-        let bytes = &mut bytes[..];
         for (index, parameter) in self.parameters.iter().enumerate() {
             let Parameter {
-                offset,
+                word,
                 size,
                 class,
+                integers: (least, greatest),
             } = *parameter;
-            let slot = &mut bytes[offset..offset + size];
-            match values
-                .get(index)
-                .map_err(|error| self.locate(index, error))?
-            {
-                Value::Integer { value, .. } if parameter.holds(value) => store(slot, value as u64),
-                Value::Floating { bits, size: given }
+            words[word] = match values.get(index) {
+                Ok(Value::Integer { value, .. }) if least <= value && value <= greatest => {
+                    value as u64
+                }
+                Ok(Value::Floating { bits, size: given })
                     if class != Class::Integer && given == size =>
                 {
-                    store(slot, bits)
+                    bits
                 }
-                Value::Address(address) if class != Class::Floating && size == 8 => {
-                    store(slot, address)
+                Ok(Value::Address(address)) if class != Class::Floating && size == 8 => address,
+                _ => {
+                    self.pack_struct(index, values, &mut words[word..])?;
+                    continue;
                 }
-                Value::AnyStruct if class == Class::Untyped => {}
-                value @ Value::Struct { .. } => {
-                    let given = measure(value, values)
-                        .map_err(|error| self.locate(index, error))?
-                        .size;
-                    if class != Class::Untyped || given != size {
-                        return Err(self.mismatch(index, format!("a struct of {given} bytes")));
-                    }
-                    lay_out(value, values, slot)?;
-                }
-                _ => return Err(self.mismatch(index, values.describe(index))),
-            }
+            };
         }
         Ok(())
+    }
+
+    /// Packs a value that is a fitting struct, and refuses any other.
+    #[inline(never)]
+    fn pack_struct(&self, index: usize, values: &mut impl Values, words: &mut [u64]) -> Result<()> {
+        let Parameter { size, class, .. } = self.parameters[index];
+        let slot = &mut cast_slice_mut(words)[..size];
+        match values
+            .get(index)
+            .map_err(|error| self.locate(index, error))?
+        {
+            Value::AnyStruct if class == Class::Untyped => Ok(()),
+            value @ Value::Struct { .. } => {
+                let given =
+                    place(value, values, slot, 0).map_err(|error| self.locate(index, error))?;
+                if class == Class::Untyped && given == size {
+                    return Ok(());
+                }
+                Err(self.mismatch(index, format!("a struct of {given} bytes")))
+            }
+            _ => Err(self.mismatch(index, values.describe(index))),
+        }
+    }
+
+    #[cold]
+    fn miscount(&self, given: usize) -> Error {
+        let wanted = self.parameters.len();
+        let plural = if wanted == 1 { "" } else { "s" };
+        Error::Argument(format!(
+            "kernel {self} takes {wanted} argument{plural}, but was given {given}"
+        ))
     }
 
     fn position(&self, index: usize) -> String {
@@ -176,78 +195,50 @@ impl Signature {
     }
 }
 
-/// `SmallVec::resize` would push the zeros one at a time.
-#[inline]
-fn zeroed(bytes: &mut ParameterBytes, len: usize) {
-    const ZEROS: [u8; 512] = [0; 512];
-    while bytes.len() < len {
-        bytes.insert_from_slice(bytes.len(), &ZEROS[..ZEROS.len().min(len - bytes.len())]);
-    }
-}
-
-/// Writes the low bytes of `bits` over all of `slot`.
-#[inline]
-fn store(slot: &mut [u8], bits: u64) {
-    let bytes = bits.to_le_bytes();
-    // Fixed lengths compile to one move instead of a call.
-    match slot.len() {
-        8 => slot.copy_from_slice(&bytes),
-        4 => slot.copy_from_slice(&bytes[..4]),
-        len => slot.copy_from_slice(&bytes[..len]),
-    }
-}
-
-struct Extent {
-    size: usize,
-    align: usize,
-}
-
-/// A value's size and alignment by C's rules.
-fn measure(value: Value, values: &mut impl Values) -> Result<Extent> {
-    let scalar = |size| Ok(Extent { size, align: size });
-    match value {
-        Value::Integer { size, .. } | Value::Floating { size, .. } => scalar(size),
-        Value::Address(_) => scalar(8),
-        Value::AnyStruct => {
-            unreachable!("a struct with a field of unknown size is itself of unknown size")
-        }
+/// Writes a value at the first offset from `end` on that C's rules allow, as far as it fits in
+/// `slot`, and returns where it ends.
+#[inline(always)]
+fn place(value: Value, values: &mut impl Values, slot: &mut [u8], end: usize) -> Result<usize> {
+    let (bits, size) = match value {
+        Value::Integer { value, size } => (value as u64, size),
+        Value::Floating { bits, size } => (bits, size),
+        Value::Address(address) => (address, 8),
         Value::Struct {
             first,
             count,
-            mut align,
-        } => {
-            let mut end = 0_usize;
-            for index in first..first + count {
-                let field = measure(values.get(index)?, values)?;
-                end = end.next_multiple_of(field.align) + field.size;
-                align = align.max(field.align);
-            }
-            // An empty struct takes one byte in C++.
-            Ok(Extent {
-                size: end.max(1).next_multiple_of(align),
-                align,
-            })
-        }
+            align,
+        } => return place_fields(first..first + count, align, values, slot, end),
+        Value::AnyStruct => unreachable!("a struct with a field of unknown size has no fields"),
+    };
+    let start = align_up(end, size);
+    if let Some(bytes) = slot.get_mut(start..start + size) {
+        bytes
+            .iter_mut()
+            .zip(bits.to_le_bytes())
+            .for_each(|(byte, bits)| *byte = bits);
     }
+    Ok(start + size)
 }
 
-/// Writes a value into a slot of the size that [`measure`] gives.
-fn lay_out(value: Value, values: &mut impl Values, slot: &mut [u8]) -> Result<()> {
-    match value {
-        Value::Integer { value, .. } => store(slot, value as u64),
-        Value::Floating { bits, .. } | Value::Address(bits) => store(slot, bits),
-        Value::AnyStruct => {}
-        Value::Struct { first, count, .. } => {
-            let mut end = 0_usize;
-            for index in first..first + count {
-                let field = values.get(index)?;
-                let Extent { size, align } = measure(field, values)?;
-                end = end.next_multiple_of(align) + size;
-                lay_out(field, values, &mut slot[end - size..end])?;
-            }
-        }
+fn place_fields(
+    fields: Range<usize>,
+    align: usize,
+    values: &mut impl Values,
+    slot: &mut [u8],
+    end: usize,
+) -> Result<usize> {
+    let start = align_up(end, align);
+    let mut end = start;
+    for index in fields {
+        end = place(values.get(index)?, values, slot, end)?;
     }
-    Ok(())
+    // An empty struct takes one byte in C++.
+    Ok(align_up(end.max(start + 1), align))
+}
+
+/// `align` is a power of two, which spares a division.
+fn align_up(offset: usize, align: usize) -> usize {
+    (offset + align - 1) & !(align - 1)
 }
 
 /// In PTX's words, as in `saxpy(u64, u64, f32, u32)`.
@@ -287,19 +278,10 @@ mod tests {
     }
 
     fn pack(class: Class, size: usize, mut values: &[Value]) -> Option<Vec<u8>> {
-        let signature = Signature::new(
-            "k".into(),
-            vec![Parameter {
-                offset: 0,
-                size,
-                class,
-            }],
-        );
-        let mut bytes = ParameterBytes::new();
-        signature
-            .pack(1, &mut values, &mut bytes)
-            .ok()
-            .map(|()| bytes.to_vec())
+        let signature = Signature::new("k".into(), [(size, class)]);
+        let mut words = vec![0; signature.words];
+        signature.pack(1, &mut values, &mut words).ok()?;
+        Some(cast_slice_mut(&mut words)[..size].to_vec())
     }
 
     #[test]
@@ -319,7 +301,7 @@ mod tests {
             Value::Struct {
                 first: 1,
                 count: 3,
-                align: 1,
+                align: 4,
             },
             byte(1),
             Value::Struct {

@@ -1,6 +1,6 @@
 //! Queues a stream's launches, and submits them before anything could notice the delay.
 
-use super::chain::{Chains, LONGEST};
+use super::chain::{Chains, Group, LONGEST};
 use super::device::Access;
 use super::launch::Launch;
 use super::stream::Stream;
@@ -27,7 +27,7 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct State {
-    launches: Vec<Launch>,
+    group: Group,
     first_queued: Option<Instant>,
     chains: Chains,
     /// Found at submission, for the batch's next launch or its close.
@@ -76,7 +76,7 @@ impl Batch {
             Ok(())
         });
         // What could not be submitted has been reported, and must not run at some later time.
-        state.launches.clear();
+        state.group.clear();
         stream.queue.pending.store(false, Release);
         stream.queue.depth.fetch_sub(1, Release);
         let error = state.error.take();
@@ -153,7 +153,7 @@ impl Stream {
 impl Stream {
     /// Queues a checked launch if it can. If not, all earlier launches have been submitted.
     #[inline]
-    pub(super) fn batch(&self, launch: &Launch) -> Result<bool> {
+    pub(super) fn batch(&self, launch: Launch) -> Result<bool> {
         if self.queue.depth.load(Acquire) == 0 {
             Ok(false)
         } else {
@@ -161,7 +161,7 @@ impl Stream {
         }
     }
 
-    fn enqueue(&self, launch: &Launch) -> Result<bool> {
+    fn enqueue(&self, launch: Launch) -> Result<bool> {
         let state = &mut *self.queue.state.lock();
         let queued = launch.is_chainable() && !state.exposed && self.queue.depth.load(Acquire) > 0;
         if !queued {
@@ -172,9 +172,9 @@ impl Stream {
         }
         self.device.require_healthy()?;
         if queued {
-            state.launches.push(launch.clone());
+            state.group.push(launch);
             self.queue.pending.store(true, Release);
-            let len = state.launches.len();
+            let len = state.group.len();
             let first = *state.first_queued.get_or_insert_with(Instant::now);
             if len == LONGEST
                 || (len > 1 && len.is_power_of_two() && first.elapsed() > LONGEST_DELAY)
@@ -194,15 +194,12 @@ impl Stream {
 
     /// Queued launches name only live objects, because a release submits them first.
     fn flush(&self, state: &mut State) {
-        state.chains.run(&mut state.launches, self);
+        let mut plain = state.group.iter();
         // A program would have stopped at the launch that threw, so the rest do not run.
-        let refused = state
-            .launches
-            .iter()
-            .enumerate()
-            .find_map(|(index, launch)| Some((index, launch.issue(self).err()?)));
-        if let Some((index, error)) = refused {
-            let dropped = state.launches.len() - index - 1;
+        if !state.chains.run(&state.group, self)
+            && let Some(error) = plain.find_map(|launch| launch.issue(self).err())
+        {
+            let dropped = plain.by_ref().count();
             let error = error.because(format!(
                 "the {dropped} launches queued after it did not run"
             ));
@@ -210,7 +207,8 @@ impl Stream {
                 .error
                 .get_or_insert(self.device.explain("a batched launch", error));
         }
-        state.launches.clear();
+        drop(plain);
+        state.group.clear();
         state.first_queued = None;
         self.queue.pending.store(false, Release);
     }

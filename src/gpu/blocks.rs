@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 /// The driver's own granularities, so that rounding up costs no memory: it packs blocks of up to
-/// half a page, and gives larger ones whole pages.
+/// a page, and gives larger ones whole pages.
 const GRANULE: u64 = 512;
 const PAGE: u64 = 2 << 20;
 const LARGEST_CACHED: u64 = 128 << 20;
@@ -31,7 +31,7 @@ pub struct Blocks {
 
 /// The size of a new block for `len` bytes.
 pub fn size_class(len: u64) -> u64 {
-    let unit = if len > PAGE / 2 { PAGE } else { GRANULE };
+    let unit = if len > PAGE { PAGE } else { GRANULE };
     len.checked_next_multiple_of(unit).unwrap_or(len)
 }
 

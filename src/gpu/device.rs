@@ -2,11 +2,11 @@
 
 use super::batch::Batches;
 use super::blocks::Blocks;
-use super::lifetime::Gate;
+
 use super::settings::Limits;
 use super::stream::Stream;
 use super::transfer::Lanes;
-use super::{Error, Result, caller, system};
+use super::{Error, Result, caller, gate, system};
 use crate::driver::{Handle, Status, check, fetch};
 use cust::context::CurrentContext;
 use cust::sys::{self, CUcontext, CUctx_st};
@@ -25,7 +25,7 @@ pub struct Device {
     pub(super) batches: Batches,
     pub(super) blocks: Mutex<Blocks>,
     pub(super) lanes: Lanes,
-    pub launches: Gate,
+
     /// The other devices whose work has ever been able to touch this one's memory.
     pub(super) visitors: DeviceSet,
 }
@@ -53,7 +53,7 @@ impl Device {
             batches: Batches::default(),
             blocks: Mutex::default(),
             lanes: Lanes::default(),
-            launches: Gate::default(),
+
             visitors: DeviceSet::default(),
         }
     }
@@ -157,7 +157,7 @@ impl Device {
     pub(super) fn quiesce(&self, operation: &'static str) -> Result<()> {
         let mut outcome = Ok(());
         for device in self.visitors.iter().chain([self]) {
-            device.launches.drain();
+            gate::drain(device.id);
             match device.synchronize(operation) {
                 // A dead visitor runs nothing, and its fault is not this device's.
                 Err(error) if error.is_fatal() && device.id != self.id => {}

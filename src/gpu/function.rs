@@ -1,6 +1,6 @@
 //! A kernel of a loaded module: its signature, attributes and occupancy.
 
-use super::arguments::{Class, Parameter, Signature};
+use super::arguments::{Class, Signature};
 use super::device::{Access, Device};
 use super::image::Entry;
 use super::lifetime::Lifetime;
@@ -51,7 +51,7 @@ unsafe fn attribute(function: CUfunction, attribute: i32) -> Result<u32, Status>
 
 /// # Safety
 /// `function` is live.
-unsafe fn parameters(function: CUfunction) -> Result<Vec<Parameter>, Status> {
+unsafe fn parameter_sizes(function: CUfunction) -> Result<Vec<usize>, Status> {
     let mut found = Vec::new();
     loop {
         let (mut offset, mut size) = (0, 0);
@@ -59,11 +59,7 @@ unsafe fn parameters(function: CUfunction) -> Result<Vec<Parameter>, Status> {
         match check(unsafe {
             ffi::cuFuncGetParamInfo(function, found.len(), &mut offset, &mut size)
         }) {
-            Ok(()) => found.push(Parameter {
-                offset,
-                size,
-                class: Class::Untyped,
-            }),
+            Ok(()) => found.push(size),
             Err(Status::INVALID_VALUE) => return Ok(found),
             Err(status) => return Err(status),
         }
@@ -87,13 +83,15 @@ impl Function {
         // SAFETY: by the caller's promise.
         let get = |which| unsafe { attribute(raw, which) };
         // SAFETY: by the caller's promise.
-        let mut parameters = unsafe { parameters(raw) }?;
-        if let Some(entry) = entry.filter(|entry| entry.classes.len() == parameters.len()) {
-            parameters
-                .iter_mut()
-                .zip(&entry.classes)
-                .for_each(|(parameter, class)| parameter.class = *class);
-        }
+        let sizes = unsafe { parameter_sizes(raw) }?;
+        let classes = entry
+            .map(|entry| &entry.classes[..])
+            .filter(|classes| classes.len() == sizes.len());
+        let class = |index| classes.map_or(Class::Untyped, |classes| classes[index]);
+        let parameters = sizes
+            .iter()
+            .enumerate()
+            .map(|(index, &size)| (size, class(index)));
         let (mut cluster, mut clustered) = (None, false);
         if limits.clusters {
             let x = REQUIRED_CLUSTER_WIDTH;

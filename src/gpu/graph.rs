@@ -2,18 +2,18 @@
 
 use super::caller::{self, Role};
 use super::device::{Access, Device};
-use super::launch::Launch;
+use super::launch::{Launch, StoredLaunch};
 use super::lifetime::Lifetime;
 use super::nodes::Nodes;
 use super::stream::Stream;
 use super::work::Move;
-use super::{Error, Result};
+use super::{Error, Result, gate};
 use parking_lot::Mutex;
 use std::cell::RefCell;
 use std::sync::Arc;
 
 enum Step {
-    Launch(Box<Launch>),
+    Launch(StoredLaunch),
     Move(Move),
 }
 
@@ -78,7 +78,7 @@ pub fn record_launch(
         .device
         .enter(Launch::OPERATION, Access::Apart, || launch.check(stream))?;
     buffers.push(launch.function.lifetime.clone());
-    record(Step::Launch(Box::new(launch)), [stream.device], buffers)
+    record(Step::Launch(launch.stored()), [stream.device], buffers)
 }
 
 impl Graph {
@@ -108,18 +108,18 @@ impl Graph {
     ) -> Result<Self> {
         lifetimes.sort_by_key(Arc::as_ptr);
         lifetimes.dedup_by_key(|lifetime| Arc::as_ptr(lifetime));
-        let nodes = device.enter("record", Access::Apart, || {
-            let _pass = device.launches.pass();
+        let make = || {
             require_open(&lifetimes)?;
             let mut nodes = Nodes::new(device)?;
             for step in &steps {
                 match step {
-                    Step::Launch(launch) => nodes.add_launch(launch)?,
+                    Step::Launch(launch) => nodes.add_launch(launch.as_launch())?,
                     Step::Move(work) => nodes.add_move(work)?,
                 }
             }
             nodes.instantiate()
-        })?;
+        };
+        let nodes = device.enter("record", Access::Apart, || gate::with_pass(device.id, make))?;
         let moves = steps.into_iter().filter_map(|step| match step {
             Step::Move(work) => Some(work),
             Step::Launch(_) => None,
@@ -139,9 +139,10 @@ impl Graph {
     pub fn launch(&self, stream: &Stream) -> Result<()> {
         self.device.enter("launching a graph", Access::Ordered, || {
             stream.require_on(self.device, "graph")?;
-            let _pass = self.device.launches.pass();
-            require_open(&self.lifetimes)?;
-            self.nodes.lock().run(stream)
+            gate::with_pass(self.device.id, || {
+                require_open(&self.lifetimes)?;
+                self.nodes.lock().run(stream)
+            })
         })
     }
 }

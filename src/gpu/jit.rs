@@ -115,6 +115,14 @@ impl Options {
 
     /// Adds the compiler's log to its failure.
     pub fn explain(&self, error: impl Into<Error>) -> Error {
-        error.into().because(driver::text_in(&self.error_log))
+        let (log, error) = (driver::text_in(&self.error_log), error.into());
+        // The driver has two codes for an unresolved symbol, and programs expect this one.
+        let unresolved = error.is(Status::INVALID_SOURCE) && log.contains("Undefined reference");
+        if unresolved {
+            Status::UNKNOWN.into()
+        } else {
+            error
+        }
+        .because(log)
     }
 }

@@ -14,9 +14,7 @@ use std::sync::Arc;
 /// Up to this many arguments of up to eight bytes need no allocation.
 pub const INLINE_ARGUMENTS: usize = 64;
 
-pub type ParameterBytes = SmallVec<[u8; 8 * INLINE_ARGUMENTS]>;
-
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -25,21 +23,37 @@ pub struct Shape {
     pub cooperative: bool,
 }
 
-pub struct Launch {
-    pub function: Arc<Function>,
-    pub shape: Shape,
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub function: &'a Arc<Function>,
+    pub shape: &'a Shape,
     /// Laid out by the function's signature.
-    pub parameters: ParameterBytes,
+    pub parameters: &'a [u64],
 }
 
-impl Launch {
-    pub const OPERATION: &str = "launch";
+/// A launch that is kept for later.
+pub struct StoredLaunch {
+    function: Arc<Function>,
+    shape: Shape,
+    parameters: Vec<u64>,
+}
+
+impl Launch<'_> {
+    pub const OPERATION: &'static str = "launch";
+
+    pub(super) fn stored(self) -> StoredLaunch {
+        StoredLaunch {
+            function: self.function.clone(),
+            shape: *self.shape,
+            parameters: self.parameters.into(),
+        }
+    }
 
     /// Refuses a shape that the device or function cannot take, and opts in to what needs it.
     /// Runs inside [`Device::enter`](super::device::Device::enter).
     #[inline]
     pub(super) fn check(&self, stream: &Stream) -> Result<()> {
-        let (function, shape) = (&*self.function, &self.shape);
+        let (function, shape) = (self.function, self.shape);
         stream.require_on(function.device, "kernel")?;
         self.check_extent("grid", shape.grid, function.limits.grid)?;
         self.check_extent("block", shape.block, function.limits.block)?;
@@ -76,7 +90,7 @@ impl Launch {
     }
 
     fn check_cluster(&self, cluster: [u32; 3]) -> Result<()> {
-        let (function, grid) = (&self.function, self.shape.grid);
+        let (function, grid) = (self.function, self.shape.grid);
         if !function.limits.clusters {
             let reason =
                 "this device has no thread-block clusters, which need compute capability 9.0";
@@ -95,7 +109,7 @@ impl Launch {
     }
 
     fn check_residency(&self, threads: u32) -> Result<()> {
-        let function = &self.function;
+        let function = self.function;
         if !function.limits.cooperative {
             return Err(function.refusal(
                 Status::NOT_SUPPORTED,
@@ -131,21 +145,21 @@ impl Launch {
     #[inline]
     pub(super) fn with_node<T>(&self, call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> T) -> T {
         let signature = &self.function.signature;
-        assert_eq!(self.parameters.len(), signature.size);
+        assert_eq!(self.parameters.len(), signature.words);
         let base = self.parameters.as_ptr();
         let mut pointers = SmallVec::<[*mut c_void; INLINE_ARGUMENTS]>::new();
         pointers.extend(
             signature
                 .parameters
                 .iter()
-                .map(|slot| base.wrapping_add(slot.offset) as *mut c_void),
+                .map(|slot| base.wrapping_add(slot.word) as *mut c_void),
         );
         let Shape {
             grid,
             block,
             shared_bytes,
             ..
-        } = self.shape;
+        } = *self.shape;
         call(&CUDA_KERNEL_NODE_PARAMS {
             func: self.function.raw(),
             gridDimX: grid[0],
@@ -173,7 +187,7 @@ impl Launch {
             shared_bytes,
             cluster,
             cooperative,
-        } = self.shape;
+        } = *self.shape;
         let launch = |node: &CUDA_KERNEL_NODE_PARAMS| {
             if cluster.is_none() && !cooperative {
                 let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
@@ -227,7 +241,7 @@ impl Launch {
             shared_bytes,
             cluster,
             ..
-        } = self.shape;
+        } = *self.shape;
         let cluster = cluster
             .map(|size| format!(", cluster {size:?}"))
             .unwrap_or_default();
@@ -238,21 +252,30 @@ impl Launch {
     }
 }
 
-impl Clone for Launch {
-    /// The derived version would copy the parameters a byte at a time.
+impl StoredLaunch {
     #[inline]
-    fn clone(&self) -> Self {
-        Self {
-            function: self.function.clone(),
-            shape: self.shape,
-            parameters: SmallVec::from_slice(&self.parameters),
+    pub(super) fn as_launch(&self) -> Launch<'_> {
+        Launch {
+            function: &self.function,
+            shape: &self.shape,
+            parameters: &self.parameters,
         }
+    }
+
+    /// Becomes another launch, without allocating if it can.
+    #[inline]
+    pub(super) fn assign(&mut self, launch: Launch) {
+        if !Arc::ptr_eq(&self.function, launch.function) {
+            self.function = launch.function.clone();
+        }
+        self.shape = *launch.shape;
+        launch.parameters.clone_into(&mut self.parameters);
     }
 }
 
-impl PartialEq for Launch {
+impl PartialEq for Launch<'_> {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.function, &other.function)
+        Arc::ptr_eq(self.function, other.function)
             && self.shape == other.shape
             && self.parameters == other.parameters
     }

@@ -1,14 +1,10 @@
 //! Keeps memory and code from being released under a call that uses them.
 //!
-//! Most calls [`hold`](Lifetime::hold) each object. A launch may name dozens, so it takes one
-//! [`Pass`] for the device and then only [`check`](Lifetime::check)s them. Releasing is the
-//! reverse: [`end`](Lifetime::end) the lifetime, [`drain`](Gate::drain) the passes, synchronize.
+//! Most calls [`hold`](Lifetime::hold) each object; launches go through the [`gate`](super::gate).
 
-use super::patience::Patience;
 use super::{Error, Result};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use parking_lot::{RwLock, RwLockReadGuard};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 pub struct Lifetime {
     ended: AtomicBool,
@@ -59,56 +55,16 @@ impl Lifetime {
     }
 }
 
-/// Counts the launches that are on their way to a device. Taking a pass never waits.
-#[derive(Default)]
-pub struct Gate {
-    /// New passes go to one counter while the other empties, so a drain cannot starve.
-    passes: [AtomicUsize; 2],
-    side: AtomicUsize,
-    draining: Mutex<()>,
-}
-
-pub struct Pass<'a>(&'a AtomicUsize);
-
-impl Gate {
-    #[inline]
-    pub fn pass(&self) -> Pass<'_> {
-        let counter = &self.passes[self.side.load(SeqCst) % 2];
-        counter.fetch_add(1, SeqCst);
-        Pass(counter)
-    }
-
-    /// Waits until every pass taken before this call has been dropped.
-    pub fn drain(&self) {
-        for (side, counter) in self.passes.iter().enumerate() {
-            if counter.load(SeqCst) != 0 {
-                let _alone = self.draining.lock();
-                self.side.store(1 - side, SeqCst);
-                let mut patience = Patience::default();
-                while counter.load(SeqCst) != 0 {
-                    patience.pause();
-                }
-            }
-        }
-    }
-}
-
-impl Drop for Pass<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, SeqCst);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gpu::gate;
     use std::thread;
 
     #[test]
     fn nothing_is_used_after_its_release() {
         for _ in 0..300 {
-            let (gate, lifetime) = (Gate::default(), Lifetime::new("closed"));
+            let lifetime = Lifetime::new("closed");
             let released = AtomicBool::new(false);
             let still_there = || {
                 thread::yield_now();
@@ -116,9 +72,7 @@ mod tests {
             };
             thread::scope(|scope| {
                 scope.spawn(|| {
-                    while let (_pass, Ok(())) = (gate.pass(), lifetime.check()) {
-                        still_there();
-                    }
+                    while gate::with_pass(7, || lifetime.check().map(|()| still_there())).is_ok() {}
                 });
                 scope.spawn(|| {
                     while let Ok(_held) = lifetime.hold() {
@@ -127,7 +81,7 @@ mod tests {
                 });
                 thread::yield_now();
                 lifetime.end();
-                gate.drain();
+                gate::drain(7);
                 released.store(true, SeqCst);
             });
         }

@@ -10,6 +10,7 @@ pub mod device;
 pub mod error;
 pub mod event;
 pub mod function;
+pub mod gate;
 pub mod graph;
 mod image;
 pub mod jit;

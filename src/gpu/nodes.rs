@@ -48,7 +48,7 @@ impl Nodes {
         Ok(node)
     }
 
-    pub fn add_launch(&mut self, launch: &Launch) -> Result<()> {
+    pub fn add_launch(&mut self, launch: Launch) -> Result<()> {
         let mut add = || {
             let node = self.append(|node, graph, after, count| {
                 // SAFETY: `append` and `with_node` supply the pointers, and the driver copies.
@@ -120,7 +120,7 @@ impl Nodes {
     }
 
     /// Changes what a kernel node does in later runs. Runs in flight keep their own values.
-    pub fn rewrite(&mut self, index: usize, launch: &Launch) -> Result<()> {
+    pub fn rewrite(&mut self, index: usize, launch: Launch) -> Result<()> {
         let node = self.nodes[index].0;
         // SAFETY: the node is of the graph that was instantiated, and `with_node` supplies the rest.
         let set = |kernel: &_| unsafe {

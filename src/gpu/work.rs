@@ -152,10 +152,10 @@ impl Stream {
             .enter(operation, Access::Ordered, || work.issue(self))
     }
 
-    /// Queues a launch, or adds it to the stream's batch. The caller has a pass from the
-    /// device's gate, and took it before it checked the launch's lifetimes.
+    /// Queues a launch, or adds it to the stream's batch. The caller has a pass for the
+    /// device, and took it before it checked the launch's lifetimes.
     #[inline]
-    pub fn launch(&self, launch: &Launch) -> Result<()> {
+    pub fn launch(&self, launch: Launch) -> Result<()> {
         self.device
             .enter(Launch::OPERATION, Access::Launch(self), || {
                 launch.check(self)?;

@@ -118,7 +118,7 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
         return None;
     }
     let mut names = Vec::new();
-    for word in ["include", "import", "embed"] {
+    for word in ["include", "INCLUDE", "import", "embed"] {
         for start in memmem::find_iter(&text, word) {
             let (before, after) = (&text[..start], &text[start + word.len()..]);
             let after = after.strip_prefix(b"_next").unwrap_or(after);
@@ -128,7 +128,7 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
             {
                 continue;
             }
-            let is_test = before.ends_with(b"__has_");
+            let is_test = before.ends_with(b"__has_") || before.ends_with(b"HAS_");
             let operand = match skip_blanks(after) {
                 [b'(', rest @ ..] if is_test => skip_blanks(rest),
                 _ if is_test => continue,
@@ -136,7 +136,8 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
             };
             match delimited(operand) {
                 Some(name) => names.push(name.to_vec()),
-                None if is_test || begins_directive(before) => return None,
+                None if is_test && defines_wrapper(last_line(&text[..start + word.len()])) => {}
+                None if is_test || begins_directive(last_line(before)) => return None,
                 None => {}
             }
         }
@@ -184,9 +185,19 @@ fn delimited(text: &[u8]) -> Option<&[u8]> {
         .map(|end| &rest[..end])
 }
 
-/// Whether the text that follows `before` could be the name of a directive.
-fn begins_directive(before: &[u8]) -> bool {
-    let line = memchr::memrchr2(b'\n', b'\r', before).map_or(before, |end| &before[end + 1..]);
+fn last_line(text: &[u8]) -> &[u8] {
+    memchr::memrchr2(b'\n', b'\r', text).map_or(text, |end| &text[end + 1..])
+}
+
+/// Whether the line defines a macro such as `_CCCL_HAS_INCLUDE`, whose uses count as tests.
+fn defines_wrapper(line: &[u8]) -> bool {
+    let name =
+        memmem::find(line, b"define ").and_then(|at| line[at..].split(|&byte| byte == b'(').next());
+    name.is_some_and(|name| name.ends_with(b"HAS_INCLUDE"))
+}
+
+/// Whether the word that follows this start of a line could be the name of a directive.
+fn begins_directive(line: &[u8]) -> bool {
     let line = line
         .strip_prefix(b"\xef\xbb\xbf")
         .unwrap_or(line)
@@ -215,6 +226,8 @@ mod tests {
     fn finds_every_literal_spelling() {
         let text = "#include<a>\r\n # /**/ inc\\\nlude /* x */ \"b\"\n#if __has_include( <c> )\n// we include more\n";
         assert_eq!(names(text).unwrap(), ["a", "b", "c"]);
+        let wrapped = "#define X_HAS_INCLUDE(h) __has_include(h)\n#if X_HAS_INCLUDE(<d>)";
+        assert_eq!(names(wrapped).unwrap(), ["d"]);
     }
 
     #[test]
@@ -223,6 +236,8 @@ mod tests {
             "#include NAME",
             "/* */ # /* */ include NAME",
             "#if __has_include(NAME)",
+            "#if X_HAS_INCLUDE(NAME)",
+            "#define THERE(h) __has_include(h)",
             "puts(__TIME__)",
         ] {
             assert_eq!(names(text), None, "{text}");

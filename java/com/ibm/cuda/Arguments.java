@@ -27,8 +27,15 @@ final class Arguments {
     SOME_STRUCT
   }
 
-  final int count;
+  /**
+   * Spares each launch an array. It is taken while in use, since a record's accessor may launch.
+   */
+  private static final ThreadLocal<Arguments> spare = new ThreadLocal<>();
+
+  int count;
   long[] words;
+
+  private boolean taken;
 
   /** The pairs of words in use. */
   int entries;
@@ -45,13 +52,26 @@ final class Arguments {
     this.entries = other.entries;
   }
 
-  /** Encodes the values from index {@code first} on. */
-  static Arguments of(Object[] values, int first) {
-    Arguments arguments = new Arguments(values.length - first);
-    for (int index = 0; index < arguments.count; index++) {
+  /** Encodes the values from index {@code first} on, until {@link #release}. */
+  static Arguments borrow(Object[] values, int first) {
+    int count = values.length - first;
+    Arguments arguments = spare.get();
+    if (arguments == null || arguments.taken || arguments.words.length < 2 * count) {
+      arguments = new Arguments(count);
+      spare.set(arguments);
+    }
+    arguments.taken = true;
+    arguments.count = count;
+    arguments.entries = count;
+    for (int index = 0; index < count; index++) {
       arguments.put(index, values[first + index]);
     }
     return arguments;
+  }
+
+  /** Lets the thread use this again. One that is never released is simply replaced. */
+  void release() {
+    taken = false;
   }
 
   /** Refuses a closed buffer in a value; only a closed view if {@code viewsOnly}. */

@@ -24,7 +24,7 @@ final class Binding implements InvocationHandler {
               .skip(1)
               .map(parameter -> Structs.sample(parameter, 0))
               .toArray();
-      Arguments types = Arguments.of(samples, 0);
+      Arguments types = Arguments.borrow(samples, 0);
       Native.functionCheckTypes(function.id, types.words, types.count, types.entries);
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(

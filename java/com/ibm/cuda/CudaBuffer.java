@@ -26,7 +26,7 @@ public final class CudaBuffer implements AutoCloseable {
 
   final Region region;
 
-  private final boolean isView;
+  final boolean isView;
 
   /** Keeps the buffer that owns the memory from being reported as dropped while a view lives. */
   private final CudaBuffer owner;

@@ -66,7 +66,9 @@ public final class CudaFunction {
 
   /** Launches with the values from index {@code first} on. */
   void launch(CudaGrid grid, Object[] values, int first) throws CudaException {
-    launch(grid, Arguments.of(values, first), values);
+    Arguments arguments = Arguments.borrow(values, first);
+    launch(grid, arguments, values);
+    arguments.release();
   }
 
   /** {@code values} holds at least the buffers among the arguments. */

@@ -16,6 +16,9 @@ public class CudaKernel {
     /** The lowest empty slot, or the number of slots. */
     private int firstEmpty;
 
+    /** Rust checks every other buffer. */
+    private boolean mayHoldViews;
+
     /**
      * Makes empty slots.
      *
@@ -53,6 +56,7 @@ public class CudaKernel {
       this.arguments = new Arguments(that.arguments);
       this.held = that.held.clone();
       this.firstEmpty = that.firstEmpty;
+      this.mayHoldViews = that.mayHoldViews;
     }
 
     @Override
@@ -259,6 +263,8 @@ public class CudaKernel {
       Arguments.requireOpen(value, false);
       checkIndex(index);
       arguments.replace(index, value);
+      mayHoldViews |=
+          value instanceof CudaBuffer ? ((CudaBuffer) value).isView : value instanceof CudaStruct;
       return filled(
           index, value instanceof CudaBuffer || value instanceof CudaStruct ? value : null);
     }
@@ -284,8 +290,10 @@ public class CudaKernel {
                 "argument %s (index %s) of kernel %s has not been set",
                 firstEmpty + 1, firstEmpty, function.signature));
       }
-      for (Object value : held) {
-        Arguments.requireOpen(value, true);
+      if (mayHoldViews) {
+        for (Object value : held) {
+          Arguments.requireOpen(value, true);
+        }
       }
       function.launch(grid, arguments, held);
     }

@@ -20,6 +20,8 @@ enum Element {
   FLOAT(4),
   DOUBLE(8);
 
+  private static final Class<?> TEXT = CharBuffer.wrap("").getClass();
+
   final int size;
 
   Element(int size) {
@@ -77,7 +79,12 @@ enum Element {
     int first = (int) (offset / size);
     Buffer window = buffer.duplicate().limit(first + piece.remaining() / size).position(first);
     Buffer staged = view(piece.order(ByteOrder.LITTLE_ENDIAN));
-    put(up ? staged : window, up ? window : staged);
+    if (window.getClass() == TEXT) {
+      // NIO would copy a string one character at a time.
+      ((CharBuffer) staged).put(window.toString().toCharArray());
+    } else {
+      put(up ? staged : window, up ? window : staged);
+    }
   }
 
   private Buffer view(ByteBuffer bytes) {

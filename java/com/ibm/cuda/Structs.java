@@ -41,11 +41,14 @@ final class Structs {
         }
       };
 
+  /** Null on a Java without records. */
+  private static final Class<?> RECORD =
+      Class.forName(Object.class.getModule(), "java.lang.Record");
+
   private Structs() {}
 
   private static boolean isRecord(Class<?> type) {
-    Class<?> parent = type.getSuperclass();
-    return parent != null && parent.getName().equals("java.lang.Record");
+    return RECORD != null && type.getSuperclass() == RECORD;
   }
 
   static boolean isStruct(Object value) {

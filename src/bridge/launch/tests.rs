@@ -4,6 +4,7 @@ use super::super::words::{BUFFER, INT};
 use super::*;
 use crate::gpu::memory::Memory;
 use crate::gpu::module::Module;
+use crate::gpu::stream::Stream;
 use crate::gpu::system;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -35,7 +36,7 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 #[test]
-fn a_launch_allocates_nothing_and_takes_no_exclusive_lock() {
+fn a_launch_allocates_nothing_and_takes_no_lock() {
     let emulator =
         std::env::var("FERROCUDA_TEST_EMULATOR").expect("`make test` sets the emulator's path");
     system::use_driver(emulator);
@@ -60,16 +61,18 @@ fn a_launch_allocates_nothing_and_takes_no_exclusive_lock() {
         cooperative: false,
     };
 
-    device.default_stream();
-
-    // A launch that wanted the tables to itself would wait for this reader.
-    let _reader = handles::read();
+    let launch_on_both = move || {
+        for stream in [handles::NONE, stream] {
+            submit(function, stream, &shape, &words, words.len()).unwrap();
+        }
+    };
     let (sender, allocations) = mpsc::channel();
     std::thread::spawn(move || {
+        launch_on_both();
+        // Once the thread knows its ids, a launch that wanted the tables would wait for ever.
+        let _tables = handles::lock();
         let before = ALLOCATIONS.get();
-        for stream in [handles::NONE, stream] {
-            submit(function, stream, shape, &words, words.len()).unwrap();
-        }
+        launch_on_both();
         sender.send(ALLOCATIONS.get() - before).unwrap();
     });
     assert_eq!(allocations.recv_timeout(Duration::from_secs(30)), Ok(0));
