@@ -23,7 +23,8 @@ import org.junit.platform.launcher.TestPlan;
 
 /**
  * Reports the suite as it runs, so that a crash or a hang loses nothing: a line for each class, and
- * each failure at once. The closing summary goes to the file named by {@code runner.summary}.
+ * each failure at once. The name of the running test and the closing summary go to files in the
+ * folder named by {@code runner.results}.
  */
 public final class Progress implements TestExecutionListener {
   /** A test that hangs in the driver usually holds up all later ones, so the run ends early. */
@@ -54,8 +55,8 @@ public final class Progress implements TestExecutionListener {
     if (isTopLevelClass(test)) {
       classStart = System.nanoTime();
       passedBeforeClass = passed;
-      out.printf("%-34s", test.getDisplayName());
     }
+    write("running.txt", List.of(name(test)));
   }
 
   @Override
@@ -76,7 +77,8 @@ public final class Progress implements TestExecutionListener {
     }
     if (isTopLevelClass(test)) {
       double seconds = (System.nanoTime() - classStart) / 1e9;
-      out.printf(Locale.ROOT, " %4d ok %6.1f s%n", passed - passedBeforeClass, seconds);
+      int ok = passed - passedBeforeClass;
+      out.println(String.format(Locale.ROOT, "%-30s %4d ok %6.1f s", name(test), ok, seconds));
     }
   }
 
@@ -95,7 +97,7 @@ public final class Progress implements TestExecutionListener {
 
   private void failed(String name, Throwable thrown) {
     failures.add(name + ": " + shorten(thrown.toString().replaceAll("\\s+", " "), 200));
-    out.println("\nFAILED " + name);
+    out.println("FAILED " + name);
     for (Throwable cause = thrown; cause != null; cause = cause.getCause()) {
       print(cause);
       Arrays.stream(cause.getSuppressed()).limit(3).forEach(this::print);
@@ -135,8 +137,12 @@ public final class Progress implements TestExecutionListener {
     failures.forEach(failure -> lines.add("FAILED " + failure));
     long skips = skipped.values().stream().mapToLong(Long::longValue).sum();
     lines.add(passed + " passed, " + failures.size() + " failed, " + skips + " skipped");
+    write("summary.txt", lines);
+  }
+
+  private static void write(String file, List<String> lines) {
     try {
-      Files.write(Path.of(System.getProperty("runner.summary")), lines);
+      Files.write(Path.of(System.getProperty("runner.results"), file), lines);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
