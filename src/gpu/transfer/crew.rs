@@ -12,8 +12,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-/// More than this many outrun the bus.
-const MOST_COPIERS: usize = 8;
+/// A thread copies about 4 GB/s from main memory, so this many fill a PCIe 5 bus.
+const MOST_COPIERS: usize = 12;
 /// How long a copier stays awake for the next copy. Waking one takes longer than a 1 MiB copy.
 const LINGER: Duration = Duration::from_micros(300);
 
@@ -41,6 +41,8 @@ pub struct Plan {
     pub segment: usize,
     /// Divides `segment`.
     pub piece: usize,
+    /// Whether an upload's pieces are written past the cache, where the processor can do that.
+    pub uncached: bool,
     /// Segment `s` is staged at `ring[s % ring.len()]`.
     pub ring: Vec<usize>,
 }
@@ -73,32 +75,53 @@ struct Job {
 /// The calling thread's handle on the host's side of a transfer.
 pub struct Shift(Arc<Job>);
 
-/// Runs `drive` while copiers work on the segments that it opens.
-///
-/// # Safety
-/// Each place in the plan's ring is valid for a segment, and nothing else touches it between the
-/// opening of a segment there and its being done.
-pub unsafe fn with_crew(
-    plan: Plan,
-    host: &dyn Host,
-    drive: impl FnOnce(&Shift) -> Result<()>,
-) -> Result<()> {
-    let callers = CALLERS.fetch_add(1, Relaxed) + 1;
-    let helpers = (CORES.saturating_sub(callers).min(MOST_COPIERS)).min(plan.len / plan.piece / 2);
-    // SAFETY: dropping the shift, even in a panic, takes the reference back from every thread.
-    let host = unsafe { std::mem::transmute::<&dyn Host, &'static dyn Host>(host) };
-    let shift = Shift(Arc::new(Job {
-        host: RwLock::new(Some(host)),
-        claimed: AtomicUsize::new(0),
-        opened: AtomicUsize::new(0),
-        done: (0..plan.segments()).map(|_| AtomicUsize::new(0)).collect(),
-        vacancies: AtomicUsize::new(helpers),
-        over: AtomicBool::new(false),
-        failure: OnceLock::new(),
-        plan,
-    }));
-    shift.0.invite();
-    drive(&shift)
+/// One transfer's claim on the cores.
+pub struct Crew {
+    /// The copiers that it will invite.
+    pub helpers: usize,
+}
+
+impl Crew {
+    /// Asks for up to `wanted` copiers, leaving a core for each calling thread.
+    pub fn gather(wanted: usize) -> Self {
+        let callers = CALLERS.fetch_add(1, Relaxed) + 1;
+        Self {
+            helpers: wanted.min(MOST_COPIERS).min(CORES.saturating_sub(callers)),
+        }
+    }
+
+    /// Runs `drive` while copiers work on the segments that it opens.
+    ///
+    /// # Safety
+    /// Each place in the plan's ring is valid for a segment, and nothing else touches it between the
+    /// opening of a segment there and its being done.
+    pub unsafe fn work(
+        &self,
+        plan: Plan,
+        host: &dyn Host,
+        drive: impl FnOnce(&Shift) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: dropping the shift, even in a panic, takes the reference back from every thread.
+        let host = unsafe { std::mem::transmute::<&dyn Host, &'static dyn Host>(host) };
+        let shift = Shift(Arc::new(Job {
+            host: RwLock::new(Some(host)),
+            claimed: AtomicUsize::new(0),
+            opened: AtomicUsize::new(0),
+            done: (0..plan.segments()).map(|_| AtomicUsize::new(0)).collect(),
+            vacancies: AtomicUsize::new(self.helpers),
+            over: AtomicBool::new(false),
+            failure: OnceLock::new(),
+            plan,
+        }));
+        shift.0.invite();
+        drive(&shift)
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        CALLERS.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Shift {
@@ -131,7 +154,6 @@ impl Drop for Shift {
     fn drop(&mut self) {
         self.0.over.store(true, Release);
         *self.0.host.write() = None;
-        CALLERS.fetch_sub(1, Relaxed);
     }
 }
 
@@ -164,7 +186,12 @@ impl Job {
         let address = plan.ring[segment % plan.ring.len()] + offset % plan.segment;
         // SAFETY: the shift is still on, the segment is open, and the claim makes this piece ours.
         let piece = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, len) };
-        match host.exchange(plan.direction, offset, piece) {
+        let outcome = match plan.uncached {
+            #[cfg(target_arch = "x86_64")]
+            true => super::uncached::fill(host, offset, piece),
+            _ => host.exchange(plan.direction, offset, piece),
+        };
+        match outcome {
             Ok(()) => drop(self.done[segment].fetch_add(len, Release)),
             Err(error) => drop(self.failure.set(error)),
         }

@@ -7,6 +7,8 @@ mod crew;
 mod pipeline;
 mod plain;
 mod staging;
+#[cfg(target_arch = "x86_64")]
+mod uncached;
 
 pub(super) use pipeline::Lanes;
 pub use plain::PlainMemory;

@@ -1,7 +1,7 @@
 //! A large copy: the caller drives DMA around a ring of pinned segments, while the crew fills or
 //! empties them.
 
-use super::crew::{self, Plan, Shift};
+use super::crew::{Crew, Plan, Shift};
 use super::staging::CHUNKS;
 use super::{Direction, Host, settle};
 use crate::gpu::Result;
@@ -15,11 +15,19 @@ use parking_lot::Mutex;
 
 /// The most segments in a ring.
 const RING: usize = 8;
-const MOST_CHUNKS: usize = 6;
+
 /// Below this, the cost of starting a DMA outweighs the overlap.
-const SMALLEST_SEGMENT: usize = 256 << 10;
+const SMALLEST_SEGMENT: usize = 128 << 10;
 /// A thread is inside the JVM for a whole piece, which delays a collection by that long.
 const LARGEST_PIECE: usize = 256 << 10;
+/// A copy of up to this size works from the caches, and a larger one is bound by main memory.
+const CACHEABLE: usize = 64 << 20;
+/// The copiers that fill the bus from the caches.
+const CACHEABLE_HELPERS: usize = 8;
+const BYTES_PER_HELPER: usize = 32 << 10;
+/// With fewer copiers than this, the host is the slow side, and a small ring that stays in the
+/// caches serves it best.
+const FAST_CREW: usize = 3;
 
 /// A private stream, so that another thread's kernel cannot stall a ring that is half full, and
 /// an event for each place in the ring.
@@ -46,7 +54,17 @@ impl Lane {
 /// Runs inside [`Device::enter`], with the span held.
 pub fn run(span: &Span, direction: Direction, host: &dyn Host) -> Option<Result<()>> {
     let (device, len) = (span.memory.device, span.len);
-    let lease = CHUNKS.lease(len.div_ceil(CHUNKS.size).min(MOST_CHUNKS))?;
+    let crew = Crew::gather(if len <= CACHEABLE {
+        CACHEABLE_HELPERS.min(len / BYTES_PER_HELPER)
+    } else {
+        usize::MAX
+    });
+    let is_fast = crew.helpers >= FAST_CREW;
+    let lease = CHUNKS.lease(if is_fast {
+        len.div_ceil(CHUNKS.size).min(RING)
+    } else {
+        1
+    })?;
     let idle = device.lanes.0.lock().pop();
     let lane = idle.or_else(|| Lane::new(device).ok())?;
 
@@ -62,11 +80,12 @@ pub fn run(span: &Span, direction: Direction, host: &dyn Host) -> Option<Result<
         len,
         segment,
         piece: LARGEST_PIECE.min(segment / 8),
+        uncached: is_fast && len <= CACHEABLE && direction == Direction::ToDevice,
         ring,
     };
 
     // SAFETY: the ring lies in the lease, and `drive` opens a segment only when no DMA uses its place.
-    let outcome = unsafe { crew::with_crew(plan, host, |shift| drive(shift, span.address, &lane)) };
+    let outcome = unsafe { crew.work(plan, host, |shift| drive(shift, span.address, &lane)) };
     let outcome = settle(outcome, &lane.stream);
     device.lanes.0.lock().push(lane);
     Some(outcome)

@@ -5,9 +5,9 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 /// For small copies, which keep theirs while they wait for the default stream.
-pub static SLOTS: Pool = Pool::new(256 << 10, 32);
+pub static SLOTS: Pool = Pool::new(64 << 10, 64);
 /// For pipelines.
-pub static CHUNKS: Pool = Pool::new(4 << 20, 30);
+pub static CHUNKS: Pool = Pool::new(4 << 20, 31);
 
 pub struct Pool {
     pub size: usize,
