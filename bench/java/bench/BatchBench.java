@@ -29,7 +29,10 @@ final class BatchBench {
     new BatchBench(null, Direct.DEFAULT_STREAM).beat("1,000, default stream", thousand, 3);
     BatchBench bench = onOwnStream();
     bench.beat("1,000, new arguments", thousand, 3);
-    bench.beat("1,000, new kernels and grids", Series.mixed(1000), 2);
+    bench.beat("1,000, 7 kernels and 2 grids in turn", Series.mixed(1000, 2), 2);
+    bench.beat("1,000, 7 kernels and 11 grids in turn", Series.mixed(1000, 11), 2);
+    // This period is longer than a stream remembers, so every node is rewritten in full.
+    bench.beat("1,000, kernels and grids with no pattern", Series.mixed(1000, 97), 2);
     bench.beat("8, then wait", new Series(Shape.FOUR, 8, 50), 1.5);
     bench.keepUp("1, then wait", new Series(Shape.FOUR, 1, 100));
     bench.keepUp("2, then wait", new Series(Shape.FOUR, 2, 100));

@@ -6,13 +6,12 @@ import java.util.List;
 /**
  * The launches of one timed invocation: bursts, each followed by a wait. Every launch gets the next
  * step as an argument, and steps carry on across invocations, so no two launches are alike. In a
- * mixed series the step also picks the kernel and the grid, with prime periods that no chain of a
- * batch lines up with.
+ * mixed series the step also picks the kernel and the grid, with a period that the groups of a
+ * batch do not line up with.
  */
 final class Series {
   private static final List<String> MIXED_KERNELS =
       List.of("add4", "add4x2", "add4x3", "add4x4", "add4x5", "add4x6", "add4x7");
-  private static final int MIXED_GRIDS = 11;
 
   /** Launches the work that begins at the given step. */
   interface Step {
@@ -27,31 +26,31 @@ final class Series {
   final Shape shape;
   final int length;
   final int repeats;
-  private final boolean mixed;
+  private final int grids;
 
   Series(Shape shape, int length, int repeats) {
-    this(shape, length, repeats, false);
+    this(shape, length, repeats, 1);
   }
 
-  private Series(Shape shape, int length, int repeats, boolean mixed) {
+  private Series(Shape shape, int length, int repeats, int grids) {
     this.shape = shape;
     this.length = Settings.scaled(length, 100);
     this.repeats = Settings.scaled(repeats, 2);
-    this.mixed = mixed;
+    this.grids = grids;
   }
 
-  static Series mixed(int length) {
-    return new Series(Shape.FOUR, length, 1, true);
+  static Series mixed(int length, int grids) {
+    return new Series(Shape.FOUR, length, 1, grids);
   }
 
   /** A launch uses number {@code step % size}, which weighs its sums by that number plus one. */
   List<String> kernels() {
-    return mixed ? MIXED_KERNELS : List.of(shape.kernel);
+    return grids > 1 ? MIXED_KERNELS : List.of(shape.kernel);
   }
 
   /** A launch has {@code 1 + step % grids()} blocks of one thread. */
   int grids() {
-    return mixed ? MIXED_GRIDS : 1;
+    return grids;
   }
 
   Step burst(Step launch) {
