@@ -7,7 +7,7 @@ set -euo pipefail
 
 home=$(dirname "$(readlink -f "$0")")
 java=${FERROCUDA_JAVA:-$home/runtime/bin/java}
-java_release=$(sed -n 's/^JAVA_VERSION="\([0-9]*\).*/\1/p' "$(dirname "$(readlink -f "$java")")/../release")
+java_release=$("$java" --version | sed -n '1s/^[a-z]* \([0-9]*\).*/\1/p')
 base_path=$home/lib/ferrocuda.jar:$home/classes/runner
 
 user_options=()
