@@ -6,12 +6,13 @@ use super::handles;
 use super::recent::{RECENT, Recent};
 use super::words::Words;
 use crate::gpu::function::Function;
-use crate::gpu::launch::{INLINE_ARGUMENTS, Launch, Shape};
-use crate::gpu::{self, caller, gate, graph};
+use crate::gpu::launch::{Launch, Shape};
+use crate::gpu::scratch::Scratch;
+use crate::gpu::{self, caller, graph};
 use jni::objects::{JClass, JLongArray};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, NativeMethod};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{catch_unwind, resume_unwind};
 
 pub const NATIVES: &[NativeMethod] = &[
     jni::native_method! {
@@ -25,24 +26,9 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(function_check_types(id: jlong, words: jlong[], count: jint, entries: jint)),
 ];
 
-/// Lends `len` zeroed values, from the stack if there are few.
 #[inline(always)]
-fn with_zeroed<T: Copy + Default, R>(len: usize, body: impl FnOnce(&mut [T]) -> R) -> R {
-    let (mut few, mut more, mut many);
-    body(if len <= 16 {
-        few = [T::default(); 16];
-        &mut few[..len]
-    } else if len <= INLINE_ARGUMENTS {
-        more = [T::default(); INLINE_ARGUMENTS];
-        &mut more[..len]
-    } else {
-        many = vec![T::default(); len];
-        &mut many
-    })
-}
-
 fn launch(
-    mut env: EnvUnowned,
+    env: EnvUnowned,
     _: JClass,
     id: jlong,
     stream: jlong,
@@ -70,34 +56,45 @@ fn launch(
         cluster: clustered.then(|| size([cx, cy, cz])),
         cooperative,
     };
-    let raw = env.as_raw();
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        with_zeroed(entries as usize, |words: &mut [[i64; 2]]| {
-            // SAFETY: `raw` is this thread's environment, and `words` has room for the region. If
-            // the array is too short, an exception is pending and the zeros are refused below.
+    let (raw, array) = (env.as_raw(), array.as_raw());
+    let outcome = catch_unwind(
+        #[inline(always)]
+        || {
+            let mut storage = Scratch::<[i64; 2]>::new();
+            let words = storage.zeroed(entries as usize);
+            // SAFETY: `raw` is this thread's environment, and `words` has room for the region. If the
+            // array is too short, an exception is pending and the zeros are refused below.
             unsafe {
                 ((**raw).v1_1.GetLongArrayRegion)(
                     raw,
-                    array.as_raw(),
+                    array,
                     0,
                     2 * entries,
                     words.as_mut_ptr().cast(),
                 )
             };
-            submit(id, stream, &shape, words, count as usize)
-        })
-    }));
+            let mut recent = RECENT.take().unwrap_or_else(Recent::create);
+            let outcome = submit(&mut recent, id, stream, &shape, words, count as usize);
+            RECENT.replace(Some(recent));
+            outcome
+        },
+    );
     if !matches!(outcome, Ok(Ok(()))) {
-        let report = |_: &mut Env| -> Result<()> {
-            Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))?)
-        };
-        env.with_env(report).resolve::<Throw>();
+        report(env, outcome);
     }
+}
+
+#[cold]
+fn report(mut env: EnvUnowned, outcome: std::thread::Result<gpu::Result<()>>) {
+    let fail =
+        |_: &mut Env| -> Result<()> { Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))?) };
+    env.with_env(fail).resolve::<Throw>();
 }
 
 /// Resolves the ids, checks the arguments, and submits the launch.
 #[inline(always)]
 fn submit(
+    recent: &mut Recent,
     id: jlong,
     stream: jlong,
     shape: &Shape,
@@ -105,41 +102,34 @@ fn submit(
     count: usize,
 ) -> gpu::Result<()> {
     let recording = caller::require_outside_callback(Launch::OPERATION)?;
-    RECENT.with_borrow_mut(|recent| {
-        let Recent {
-            functions,
-            buffers,
-            streams,
-        } = &mut **recent;
-        let function = functions.function(id)?;
-        let pack_and_submit = |parameters: &mut [u64]| {
-            function.lifetime.check()?;
-            let mut values = Words {
-                words,
-                buffers: Some(buffers),
-                lifetimes: recording.then(Vec::new),
-            };
-            function.signature.pack(count, &mut values, parameters)?;
-            let named = (stream != handles::NONE)
-                .then(|| streams.stream(stream))
-                .transpose()?;
-            let stream = named
-                .as_ref()
-                .unwrap_or_else(|| function.device.default_stream());
-            let launch = Launch {
-                function,
-                shape,
-                parameters,
-            };
-            match values.lifetimes {
-                None => stream.launch(launch),
-                Some(buffers) => graph::record_launch(launch, stream, buffers),
-            }
-        };
-        gate::with_pass(function.device.id, || {
-            with_zeroed(function.signature.words, pack_and_submit)
-        })
-    })
+    let function = recent.functions.function(id)?;
+    let _pass = recent.passes.pass(function.device.id);
+    function.lifetime.check()?;
+
+    let mut storage = Scratch::new();
+    let parameters = storage.zeroed(function.signature.words);
+    let mut values = Words {
+        words,
+        buffers: Some(&mut recent.buffers),
+        lifetimes: recording.then(Vec::new),
+    };
+    function.signature.pack(count, &mut values, parameters)?;
+
+    let named = (stream != handles::NONE)
+        .then(|| recent.streams.stream(stream))
+        .transpose()?;
+    let stream = named
+        .as_ref()
+        .unwrap_or_else(|| function.device.default_stream());
+    let launch = Launch {
+        function,
+        shape,
+        parameters,
+    };
+    match values.lifetimes {
+        None => stream.launch(launch),
+        Some(buffers) => graph::record_launch(launch, stream, buffers),
+    }
 }
 
 fn function_check_types(

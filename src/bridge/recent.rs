@@ -7,10 +7,11 @@
 use super::handles;
 use crate::gpu::Result;
 use crate::gpu::function::Function;
+use crate::gpu::gate::Holder;
 use crate::gpu::lifetime::Lifetime;
 use crate::gpu::memory::Memory;
 use crate::gpu::stream::Stream;
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
@@ -18,14 +19,24 @@ use std::sync::{Arc, Weak};
 static STREAMS_CLOSED: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    pub static RECENT: RefCell<Box<Recent>> = RefCell::default();
+    /// Taken for the length of a launch.
+pub static RECENT: Cell<Option<Box<Recent>>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
 pub struct Recent {
+    pub passes: Holder,
     pub functions: Functions,
     pub buffers: Buffers,
     pub streams: Streams,
+}
+
+impl Recent {
+    #[cold]
+    #[inline(never)]
+    pub fn create() -> Box<Self> {
+        Box::default()
+    }
 }
 
 pub type Functions = Entries<Arc<Function>, 16>;

@@ -143,7 +143,7 @@ impl Signature {
     }
 
     /// Packs a value that is a fitting struct, and refuses any other.
-    #[inline(never)]
+    #[cold]
     fn pack_struct(&self, index: usize, values: &mut impl Values, words: &mut [u64]) -> Result<()> {
         let Parameter { size, class, .. } = self.parameters[index];
         let slot = &mut cast_slice_mut(words)[..size];

@@ -98,11 +98,15 @@ impl Batches {
     }
 
     /// Submits every queue that an operation with this access is ordered after.
-    #[inline]
+    #[inline(always)]
     pub fn submit_before(&self, access: Access) {
-        if !self.any_open.load(Acquire) {
-            return;
+        if self.any_open.load(Acquire) {
+            self.submit_open_before(access);
         }
+    }
+
+    #[inline(never)]
+    fn submit_open_before(&self, access: Access) {
         match access {
             Access::Apart => {}
             Access::Ordered => self.submit_where(|_| true),
@@ -161,6 +165,7 @@ impl Stream {
         }
     }
 
+    #[inline(never)]
     fn enqueue(&self, launch: Launch) -> Result<bool> {
         let state = &mut *self.queue.state.lock();
         let queued = launch.is_chainable() && !state.exposed && self.queue.depth.load(Acquire) > 0;

@@ -33,26 +33,32 @@ pub fn acting_as<T>(role: Role, body: impl FnOnce() -> T) -> T {
 }
 
 /// Refuses a call from a callback. Returns whether the thread is recording.
-#[inline]
+#[inline(always)]
 pub fn require_outside_callback(operation: &'static str) -> Result<bool> {
     match ROLE.get() {
-        Role::Callback => Err(Error::cuda(
-            Status::NOT_PERMITTED,
-            "a callback holds up its stream and cannot use a device; continue from whenDone()",
-        )
-        .during(operation)),
+        Role::Callback => Err(refusal(Role::Callback, operation)),
         role => Ok(role == Role::Recorder),
     }
 }
 
 /// Refuses a call from a callback or from a recording.
-#[inline]
+#[inline(always)]
 pub fn require_ordinary(operation: &'static str) -> Result<()> {
-    if require_outside_callback(operation)? {
-        return Err(Error::State(format!(
-            "{operation} cannot be recorded: a graph holds only launches, fills, device-to-device \
-             copies and asynchronous copies. Do this before or after record()"
-        )));
+    match ROLE.get() {
+        Role::Ordinary => Ok(()),
+        role => Err(refusal(role, operation)),
     }
-    Ok(())
+}
+
+#[cold]
+fn refusal(role: Role, operation: &'static str) -> Error {
+    if role == Role::Callback {
+        let reason =
+            "a callback holds up its stream and cannot use a device; continue from whenDone()";
+        return Error::cuda(Status::NOT_PERMITTED, reason).during(operation);
+    }
+    Error::State(format!(
+        "{operation} cannot be recorded: a graph holds only launches, fills, device-to-device \
+         copies and asynchronous copies. Do this before or after record()"
+    ))
 }

@@ -60,7 +60,7 @@ impl Device {
 
     /// Runs `body` with the primary context current and the batches that it could observe
     /// submitted. An error leaves with the name of the operation and of any earlier fault.
-    #[inline]
+    #[inline(always)]
     pub fn enter<T>(
         &self,
         operation: &'static str,
@@ -71,31 +71,42 @@ impl Device {
             Access::Apart => drop(caller::require_outside_callback(operation)?),
             _ => caller::require_ordinary(operation)?,
         }
-        let run = || {
-            let _current = self.make_current()?;
-            self.batches.submit_before(access);
-            body()
+        let outcome = match self.make_current() {
+            Ok(_restore) => {
+                self.batches.submit_before(access);
+                body()
+            }
+            Err(error) => Err(error),
         };
-        run().map_err(|error| self.explain(operation, error))
+        outcome.map_err(|error| self.explain(operation, error))
     }
 
-    #[inline]
+    #[inline(always)]
     fn make_current(&self) -> Result<Option<Restore>> {
-        let context = self.context()?;
         // SAFETY: `fetch` supplies the only pointer.
         let previous = fetch(|current| unsafe { sys::cuCtxGetCurrent(current) });
         // If that failed there is nothing to put back, and a release must still go ahead.
         let previous = previous.unwrap_or_default();
-        if previous == context {
-            return Ok(None);
+        if self
+            .context
+            .get()
+            .is_some_and(|context| context.0 == previous)
+        {
+            Ok(None)
+        } else {
+            self.switch_from(previous)
         }
+    }
+
+    #[cold]
+    fn switch_from(&self, previous: CUcontext) -> Result<Option<Restore>> {
+        let context = self.context()?;
         // SAFETY: the primary context is retained for the life of the process.
         check(unsafe { sys::cuCtxSetCurrent(context) })?;
         // To CUDA's runtime, a thread with no context is on device 0, so that one may stay.
         Ok((self.id != 0 || !previous.is_null()).then(|| Restore(previous)))
     }
 
-    #[inline]
     pub(super) fn context(&self) -> Result<CUcontext> {
         if let Some(context) = self.context.get() {
             return Ok(context.0);

@@ -238,11 +238,17 @@ impl Function {
     }
 
     /// Opts in to the device's whole shared memory when a launch first needs more than usual.
-    #[inline]
+    #[inline(always)]
     pub(super) fn allow_shared_bytes(&self, bytes: u32) -> Result<()> {
         if bytes <= self.shared_bytes_allowed.load(Ordering::Acquire) {
-            return Ok(());
+            Ok(())
+        } else {
+            self.opt_in(bytes)
         }
+    }
+
+    #[cold]
+    fn opt_in(&self, bytes: u32) -> Result<()> {
         let (total, fixed) = (self.limits.shared_bytes, self.static_shared_bytes);
         let limit = total.saturating_sub(fixed);
         if bytes > limit {

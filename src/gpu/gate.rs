@@ -8,6 +8,7 @@
 use super::patience::Patience;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -22,36 +23,51 @@ struct Badge(AtomicU64);
 
 static BADGES: RwLock<Vec<Arc<Badge>>> = RwLock::new(Vec::new());
 
-/// Keeps a badge listed for the life of its thread.
-struct Listed(Arc<Badge>);
+/// Gives passes to one thread.
+pub struct Holder(Arc<Badge>);
 
-thread_local! {
-    static OWN: Listed = {
+/// Holds back releases on one device. Taking one never waits for a release.
+pub struct Pass<'a>(&'a AtomicU64, u64);
+
+impl Default for Holder {
+    fn default() -> Self {
         let badge = Arc::new(Badge(AtomicU64::new(0)));
         BADGES.write().push(badge.clone());
-        Listed(badge)
-    };
+        Self(badge)
+    }
 }
 
-impl Drop for Listed {
+impl Drop for Holder {
     fn drop(&mut self) {
         BADGES.write().retain(|badge| !Arc::ptr_eq(badge, &self.0));
     }
 }
 
-/// Runs `body` with a pass for a device. Passes do not nest, and never wait for a release.
-#[inline(always)]
-pub fn with_pass<T>(device: usize, body: impl FnOnce() -> T) -> T {
-    struct Pass<'a>(&'a AtomicU64, u64);
-    impl Drop for Pass<'_> {
-        fn drop(&mut self) {
-            self.0.store((self.1 | DEVICE).wrapping_add(1), Release);
-        }
+impl Holder {
+    #[inline(always)]
+    pub fn pass(&mut self, device: usize) -> Pass<'_> {
+        let badge = &self.0.0;
+        let pass = Pass(badge, badge.load(Relaxed) | (device as u64 + 1));
+        // Either a drain sees this, or the holder sees the lifetimes that ended before that drain.
+        badge.store(pass.1, SeqCst);
+        pass
     }
-    OWN.with(|Listed(badge)| {
-        let pass = Pass(&badge.0, badge.0.load(Relaxed) | (device as u64 + 1));
-        // Either a drain sees this, or `body` sees the lifetimes that ended before that drain.
-        pass.0.store(pass.1, SeqCst);
+}
+
+impl Drop for Pass<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.store((self.1 | DEVICE).wrapping_add(1), Release);
+    }
+}
+
+/// Runs `body` with a pass, for callers that keep no holder of their own.
+pub fn with_pass<T>(device: usize, body: impl FnOnce() -> T) -> T {
+    thread_local! {
+        static HOLDER: RefCell<Holder> = RefCell::default();
+    }
+    HOLDER.with_borrow_mut(|holder| {
+        let _pass = holder.pass(device);
         body()
     })
 }

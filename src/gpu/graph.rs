@@ -69,6 +69,7 @@ pub(super) fn record_move(
 }
 
 /// Checks a launch as [`Stream::launch`] does, and adds it to the thread's recording.
+#[cold]
 pub fn record_launch(
     launch: Launch,
     stream: &Stream,

@@ -1,6 +1,10 @@
 //! The value that plain, batched and recorded launches all submit, and its limits.
+//!
+//! The driver's own code leaves the processor's predictors cold, so each frame and taken branch
+//! of a plain launch costs about 10 ns. That is why its path is inlined and the rest is `#[cold]`.
 
 use super::function::Function;
+use super::scratch::Scratch;
 use super::stream::Stream;
 use super::{Error, Result};
 use crate::driver::ffi::{self, LaunchAttribute, LaunchConfig};
@@ -11,16 +15,26 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-/// Up to this many arguments of up to eight bytes need no allocation.
-pub const INLINE_ARGUMENTS: usize = 64;
-
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
     pub cluster: Option<[u32; 3]>,
     pub cooperative: bool,
+}
+
+impl Shape {
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.cluster.is_none() && !self.cooperative
+    }
+
+    /// Of a block whose extents have been checked.
+    #[inline(always)]
+    fn threads(&self) -> u32 {
+        self.block.iter().product()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -51,12 +65,41 @@ impl Launch<'_> {
 
     /// Refuses a shape that the device or function cannot take, and opts in to what needs it.
     /// Runs inside [`Device::enter`](super::device::Device::enter).
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&self, stream: &Stream) -> Result<()> {
         let (function, shape) = (self.function, self.shape);
         stream.require_on(function.device, "kernel")?;
-        self.check_extent("grid", shape.grid, function.limits.grid)?;
-        self.check_extent("block", shape.block, function.limits.block)?;
+        self.check_extent("grid", &shape.grid, &function.limits.grid)?;
+        self.check_extent("block", &shape.block, &function.limits.block)?;
+        function.check_threads(shape.threads())?;
+        function.allow_shared_bytes(shape.shared_bytes)?;
+        if shape.is_plain() && function.block.is_none() && function.cluster.is_none() {
+            Ok(())
+        } else {
+            self.check_uncommon()
+        }
+    }
+
+    #[inline(always)]
+    fn check_extent(&self, what: &str, size: &[u32; 3], limit: &[u32; 3]) -> Result<()> {
+        for axis in 0..3 {
+            if size[axis].wrapping_sub(1) >= limit[axis] {
+                return Err(self.refuse_extent(what, axis, size[axis], limit[axis]));
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse_extent(&self, what: &str, axis: usize, size: u32, limit: u32) -> Error {
+        let (name, given) = (["X", "Y", "Z"][axis], size as i32);
+        let reason = format!("{what}Dim{name} is {given}, and must be from 1 to {limit}");
+        self.function.refusal(Status::INVALID_VALUE, reason)
+    }
+
+    #[cold]
+    fn check_uncommon(&self) -> Result<()> {
+        let (function, shape) = (self.function, self.shape);
         if let Some(required) = function.block.filter(|required| *required != shape.block) {
             let reason = format!(
                 "it was compiled for blocks of {required:?}, not {:?}",
@@ -64,28 +107,13 @@ impl Launch<'_> {
             );
             return Err(function.refusal(Status::INVALID_VALUE, reason));
         }
-        let threads = shape.block.iter().product();
-        function.check_threads(threads)?;
-        function.allow_shared_bytes(shape.shared_bytes)?;
         if let Some(cluster) = shape.cluster.or(function.cluster) {
             self.check_cluster(cluster)?;
         }
         if shape.cooperative {
-            self.check_residency(threads)
+            self.check_residency(shape.threads())
         } else {
             Ok(())
-        }
-    }
-
-    #[inline]
-    fn check_extent(&self, what: &str, size: [u32; 3], limit: [u32; 3]) -> Result<()> {
-        match (0..3).find(|&axis| size[axis] == 0 || size[axis] > limit[axis]) {
-            None => Ok(()),
-            Some(axis) => {
-                let (name, given, limit) = (["X", "Y", "Z"][axis], size[axis] as i32, limit[axis]);
-                let reason = format!("{what}Dim{name} is {given}, and must be from 1 to {limit}");
-                Err(self.function.refusal(Status::INVALID_VALUE, reason))
-            }
         }
     }
 
@@ -96,7 +124,7 @@ impl Launch<'_> {
                 "this device has no thread-block clusters, which need compute capability 9.0";
             return Err(function.refusal(Status::NOT_SUPPORTED, reason));
         }
-        self.check_extent("cluster", cluster, grid)?;
+        self.check_extent("cluster", &cluster, &grid)?;
         if (0..3).any(|axis| grid[axis] % cluster[axis] != 0) {
             let reason = format!("the grid {grid:?} must be a multiple of the cluster {cluster:?}");
             return Err(function.refusal(Status::INVALID_VALUE, reason));
@@ -131,7 +159,7 @@ impl Launch<'_> {
     /// Whether a chain's node can be rewritten to this launch.
     #[inline]
     pub(super) fn is_chainable(&self) -> bool {
-        self.function.chainable && !self.shape.cooperative && self.shape.cluster.is_none()
+        self.function.chainable && self.shape.is_plain()
     }
 
     pub(super) fn attributes(&self) -> impl Iterator<Item = LaunchAttribute> {
@@ -142,18 +170,15 @@ impl Launch<'_> {
     }
 
     /// Lends the launch in the driver's form. The driver only reads through its pointers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_node<T>(&self, call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> T) -> T {
         let signature = &self.function.signature;
-        assert_eq!(self.parameters.len(), signature.words);
-        let base = self.parameters.as_ptr();
-        let mut pointers = SmallVec::<[*mut c_void; INLINE_ARGUMENTS]>::new();
-        pointers.extend(
-            signature
-                .parameters
-                .iter()
-                .map(|slot| base.wrapping_add(slot.word) as *mut c_void),
-        );
+        assert!(self.parameters.len() == signature.words);
+        let mut storage = Scratch::new();
+        let pointers = storage.zeroed(signature.parameters.len());
+        for (pointer, parameter) in pointers.iter_mut().zip(&signature.parameters) {
+            *pointer = self.parameters.as_ptr().wrapping_add(parameter.word) as *mut c_void;
+        }
         let Shape {
             grid,
             block,
@@ -179,54 +204,70 @@ impl Launch<'_> {
     }
 
     /// Gives the launch to the driver, while its function and buffers cannot be released.
-    #[inline]
+    #[inline(always)]
     pub(super) fn issue(&self, stream: &Stream) -> Result<()> {
+        let issued = stream.device.reclaiming(
+            #[inline(always)]
+            || {
+                self.with_node(
+                    #[inline(always)]
+                    |node| self.issue_node(node, stream),
+                )
+            },
+        );
+        issued.map_err(|error| self.blame(error))
+    }
+
+    #[inline(always)]
+    fn issue_node(&self, node: &CUDA_KERNEL_NODE_PARAMS, stream: &Stream) -> Result<(), Status> {
+        if !self.shape.is_plain() {
+            return self.issue_with_attributes(node.kernelParams, stream);
+        }
+        let ([gx, gy, gz], [bx, by, bz]) = (self.shape.grid, self.shape.block);
+        // SAFETY: the function and stream are live, and there is a pointer to enough bytes for
+        // each parameter that the driver says the function has.
+        check(unsafe {
+            sys::cuLaunchKernel(
+                node.func,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                node.sharedMemBytes,
+                stream.raw(),
+                node.kernelParams,
+                node.extra,
+            )
+        })
+    }
+
+    #[cold]
+    fn issue_with_attributes(
+        &self,
+        parameters: *mut *mut c_void,
+        stream: &Stream,
+    ) -> Result<(), Status> {
         let Shape {
             grid,
             block,
             shared_bytes,
-            cluster,
-            cooperative,
+            ..
         } = *self.shape;
-        let launch = |node: &CUDA_KERNEL_NODE_PARAMS| {
-            if cluster.is_none() && !cooperative {
-                let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
-                // SAFETY: the function and stream are live, and there is a pointer to enough
-                // bytes for each parameter that the driver says the function has.
-                return check(unsafe {
-                    sys::cuLaunchKernel(
-                        node.func,
-                        gx,
-                        gy,
-                        gz,
-                        bx,
-                        by,
-                        bz,
-                        shared_bytes,
-                        stream.raw(),
-                        node.kernelParams,
-                        node.extra,
-                    )
-                });
-            }
-            let attributes: SmallVec<[_; 2]> = self.attributes().collect();
-            let config = LaunchConfig {
-                grid,
-                block,
-                shared_bytes,
-                stream: stream.raw(),
-                attributes: attributes.as_ptr(),
-                attribute_count: attributes.len() as u32,
-            };
-            // SAFETY: as above, and `attributes` outlives the call.
-            check(unsafe {
-                ffi::cuLaunchKernelEx(&config, node.func, node.kernelParams, node.extra)
-            })
+        let attributes: SmallVec<[_; 2]> = self.attributes().collect();
+        let config = LaunchConfig {
+            grid,
+            block,
+            shared_bytes,
+            stream: stream.raw(),
+            attributes: attributes.as_ptr(),
+            attribute_count: attributes.len() as u32,
         };
-        stream
-            .device
-            .reclaiming(|| self.with_node(launch))
-            .map_err(|error| self.blame(error))
+        // SAFETY: as in `issue_node`, and `attributes` outlives the call.
+        check(unsafe {
+            ffi::cuLaunchKernelEx(&config, self.function.raw(), parameters, ptr::null_mut())
+        })
     }
 
     /// Says which launch the driver refused. A fault comes from earlier work instead.

@@ -146,18 +146,25 @@ impl Device {
     }
 
     /// Makes a driver call, and repeats it if it ran out of memory that the cache was holding.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reclaiming<T, E: Into<Error>>(
         &self,
         mut call: impl FnMut() -> Result<T, E>,
     ) -> Result<T> {
-        match call().map_err(Into::into) {
-            Err(error) if error.is(Status::OUT_OF_MEMORY) => {
-                self.empty_cache()?;
-                call().map_err(Into::into)
-            }
-            result => result,
+        call().or_else(|error| self.reclaim_and_repeat(error.into(), call))
+    }
+
+    #[cold]
+    fn reclaim_and_repeat<T, E: Into<Error>>(
+        &self,
+        error: Error,
+        mut call: impl FnMut() -> Result<T, E>,
+    ) -> Result<T> {
+        if !error.is(Status::OUT_OF_MEMORY) {
+            return Err(error);
         }
+        self.empty_cache()?;
+        call().map_err(Into::into)
     }
 
     pub(super) fn empty_cache(&self) -> Result<()> {

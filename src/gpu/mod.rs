@@ -23,6 +23,7 @@ mod names;
 mod nodes;
 mod patience;
 pub mod pinned;
+pub mod scratch;
 pub mod settings;
 pub mod stream;
 pub mod system;

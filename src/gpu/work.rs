@@ -117,16 +117,22 @@ impl Move {
 
 impl Stream {
     /// Refuses to mix this stream with a `what` of another device.
-    #[inline]
+    #[inline(always)]
     pub(super) fn require_on(&self, device: &Device, what: &str) -> Result<()> {
         if std::ptr::eq(self.device, device) {
-            return Ok(());
+            Ok(())
+        } else {
+            Err(self.refuse_foreign(device, what))
         }
+    }
+
+    #[cold]
+    fn refuse_foreign(&self, device: &Device, what: &str) -> Error {
         let detail = format!(
             "the {what} is on device {}, but the stream is on device {}",
             device.id, self.device.id
         );
-        Err(Error::cuda(Status::INVALID_HANDLE, detail))
+        Error::cuda(Status::INVALID_HANDLE, detail)
     }
 
     /// Queues a fill or copy, or adds it to the thread's recording.
@@ -154,16 +160,20 @@ impl Stream {
 
     /// Queues a launch, or adds it to the stream's batch. The caller has a pass for the
     /// device, and took it before it checked the launch's lifetimes.
-    #[inline]
+    #[inline(always)]
     pub fn launch(&self, launch: Launch) -> Result<()> {
-        self.device
-            .enter(Launch::OPERATION, Access::Launch(self), || {
+        self.device.enter(
+            Launch::OPERATION,
+            Access::Launch(self),
+            #[inline(always)]
+            || {
                 launch.check(self)?;
                 if self.batch(launch)? {
                     Ok(())
                 } else {
                     launch.issue(self)
                 }
-            })
+            },
+        )
     }
 }

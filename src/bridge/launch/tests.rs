@@ -4,6 +4,7 @@ use super::super::words::{BUFFER, INT};
 use super::*;
 use crate::gpu::memory::Memory;
 use crate::gpu::module::Module;
+use crate::gpu::scratch::INLINE_ARGUMENTS;
 use crate::gpu::stream::Stream;
 use crate::gpu::system;
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -61,9 +62,10 @@ fn a_launch_allocates_nothing_and_takes_no_lock() {
         cooperative: false,
     };
 
-    let launch_on_both = move || {
+    let mut recent = Recent::create();
+    let mut launch_on_both = move || {
         for stream in [handles::NONE, stream] {
-            submit(function, stream, &shape, &words, words.len()).unwrap();
+            submit(&mut recent, function, stream, &shape, &words, words.len()).unwrap();
         }
     };
     let (sender, allocations) = mpsc::channel();
