@@ -7,6 +7,7 @@ mod crew;
 mod pipeline;
 mod plain;
 mod staging;
+mod trial;
 #[cfg(target_arch = "x86_64")]
 mod uncached;
 

@@ -22,6 +22,8 @@ enum Element {
 
   private static final Class<?> TEXT = CharBuffer.wrap("").getClass();
 
+  private static final ThreadLocal<char[]> TEXT_RUN = ThreadLocal.withInitial(() -> new char[2048]);
+
   final int size;
 
   Element(int size) {
@@ -80,10 +82,21 @@ enum Element {
     Buffer window = buffer.duplicate().limit(first + piece.remaining() / size).position(first);
     Buffer staged = view(piece.order(ByteOrder.LITTLE_ENDIAN));
     if (window.getClass() == TEXT) {
-      // NIO would copy a string one character at a time.
-      ((CharBuffer) staged).put(window.toString().toCharArray());
+      putText((CharBuffer) staged, (CharBuffer) window);
     } else {
       put(up ? staged : window, up ? window : staged);
+    }
+  }
+
+  /** NIO would store a string into direct memory one character at a time. */
+  private static void putText(CharBuffer to, CharBuffer text) {
+    char[] run = TEXT_RUN.get();
+    for (int start = text.position(); start < text.limit(); start += run.length) {
+      int count = Math.min(run.length, text.limit() - start);
+      for (int index = 0; index < count; index++) {
+        run[index] = text.get(start + index);
+      }
+      to.put(run, 0, count);
     }
   }
 
