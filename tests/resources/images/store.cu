@@ -2,4 +2,6 @@
 //   nvcc -cubin -arch=sm_90 -o store.cubin store.cu
 //   nvcc -cubin -arch=sm_90 -rdc=true -o store-relocatable.cubin store.cu
 //   nvcc -fatbin -gencode arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90 -o store.fatbin store.cu
+//   nvcc -fatbin -arch=sm_90 -rdc=true -o store-relocatable.fatbin store.cu
+//   nvcc -dc -arch=sm_90 -o store.o store.cu && ar rcsD store.a store.o
 extern "C" __global__ void store(int *out, int value) { *out = value; }

@@ -30,6 +30,8 @@ import com.ibm.cuda.support.NeedsGpu;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -89,6 +91,42 @@ class CudaLinkerTest extends DeviceTest {
                 "store")
             .complete();
     assertStores(new CudaModule(device, linked));
+  }
+
+  @Test
+  @NeedsGpu
+  void objectsAndFatBinariesAreInputs() throws Exception {
+    assumeTrue(device.getAttribute(CudaDevice.ATTRIBUTE_COMPUTE_CAPABILITY) == 90);
+    byte[] object =
+        linker().add(CudaJitInputType.OBJECT, Fixtures.image("store.o"), null).complete();
+    assertStores(new CudaModule(device, object));
+    byte[] fat = Fixtures.image("store-relocatable.fatbin");
+    assertStores(
+        new CudaModule(device, linker().add(CudaJitInputType.FATBINARY, fat, null).complete()));
+  }
+
+  @Test
+  void anInputThatIsCutOffIsRefusedWhateverKindItIsSaidToBe() throws CudaException {
+    CudaLinker linker = linker();
+    for (String file :
+        List.of("store.o", "store.a", "store-relocatable.fatbin", "store-relocatable.cubin")) {
+      byte[] whole = Fixtures.image(file);
+      byte[] half = Arrays.copyOf(whole, whole.length / 2);
+      for (CudaJitInputType kind : CudaJitInputType.values()) {
+        assertMentions(
+            assertCode(CudaError.InvalidKernelImage, () -> linker.add(kind, half, file)),
+            "cut off");
+      }
+    }
+  }
+
+  @Test
+  @NeedsGpu
+  void textIsRefusedAsEveryOtherKindOfInput() throws CudaException {
+    for (CudaJitInputType kind : EnumSet.complementOf(EnumSet.of(PTX))) {
+      CudaLinker linker = linker();
+      assertThrowsExactly(CudaException.class, () -> linker.add(kind, callee, "text"), kind.name());
+    }
   }
 
   @Test
