@@ -80,8 +80,13 @@ pub fn open(path: &str) -> Result<()> {
 
 /// Makes the primary context current on this thread.
 pub fn enter() -> Result<&'static Driver> {
-    let driver = DRIVER.get().ok_or("the driver is not open")?;
+    let driver = opened()?;
     // SAFETY: the context was retained by `open` and is never released.
     unsafe { call!(driver.cuCtxSetCurrent(driver.context)) }?;
     Ok(driver)
+}
+
+/// For a thread that has entered already.
+pub fn opened() -> Result<&'static Driver> {
+    Ok(DRIVER.get().ok_or("the driver is not open")?)
 }

@@ -8,7 +8,7 @@
 mod driver;
 mod java;
 
-use driver::{Handle, call, enter};
+use driver::{Driver, Handle, call, enter};
 use java::Env;
 use jni_sys::{jclass, jlongArray, jobject, jstring};
 use std::ffi::c_void;
@@ -134,14 +134,14 @@ unsafe extern "system" fn Java_bench_Direct_copy(
 }
 
 /// Runs `repeats` bursts of `length` launches, and waits after each burst. `bench.Series` says how
-/// the step picks the function and the grid. Each argument starts at its own word of `words`.
+/// the step picks the function and the grid.
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_bench_Direct_launch(
     env: Env,
     _: jclass,
     functions: jlongArray,
     grids: i32,
-    words: jlongArray,
+    arguments: *mut *mut c_void,
     step_index: i32,
     stream: Handle,
     first_step: i32,
@@ -150,36 +150,19 @@ unsafe extern "system" fn Java_bench_Direct_launch(
 ) {
     env.throwing(|| {
         let driver = enter()?;
-        // SAFETY: Java passes two arrays.
-        let (functions, mut words) = unsafe { (env.longs(functions), env.longs(words)) };
-        let mut pointers: Vec<*mut c_void> = words
-            .iter_mut()
-            .map(|word| (&raw mut *word).cast())
-            .collect();
-        let step_word = pointers[step_index as usize].cast::<u32>();
-        let arguments = pointers.as_mut_ptr();
+        // SAFETY: Java passes an array.
+        let functions = unsafe { env.longs(functions) };
         let mut step = first_step as u32;
         for _ in 0..repeats {
             for _ in 0..length {
                 let function = functions[(step % functions.len() as u32) as usize];
                 let blocks = 1 + step % grids as u32;
-                // SAFETY: the pointers lead into `words`, which covers the function's parameters.
+                // SAFETY: Java passes what `arguments` made for this function.
                 unsafe {
-                    step_word.write(step);
-                    call!(driver.cuLaunchKernel(
-                        function,
-                        blocks,
-                        1,
-                        1,
-                        1,
-                        1,
-                        1,
-                        0,
-                        stream,
-                        arguments,
-                        null_mut()
-                    ))?;
-                }
+                    launch(
+                        driver, function, blocks, stream, arguments, step_index, step,
+                    )
+                }?;
                 step = step.wrapping_add(1);
             }
             // SAFETY: the stream is the default one or came from `newStream`.
@@ -187,4 +170,77 @@ unsafe extern "system" fn Java_bench_Direct_launch(
         }
         Ok(())
     })
+}
+
+/// One launch on the default stream: the least that any binding over JNI has to do.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_bench_Direct_launchOnce(
+    env: Env,
+    _: jclass,
+    function: Handle,
+    arguments: *mut *mut c_void,
+    step_index: i32,
+    step: i32,
+) {
+    // SAFETY: Java passes what `arguments` made for this function, on a thread that has entered.
+    env.throwing(|| unsafe {
+        launch(
+            driver::opened()?,
+            function,
+            1,
+            0,
+            arguments,
+            step_index,
+            step as u32,
+        )
+    })
+}
+
+/// Makes a pointer to each of `words`, all of which last as long as the process.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_bench_Direct_arguments(
+    env: Env,
+    _: jclass,
+    words: jlongArray,
+) -> *mut *mut c_void {
+    // SAFETY: Java passes an array.
+    let words = unsafe { env.longs(words) }.leak();
+    let pointers: Vec<_> = words
+        .iter_mut()
+        .map(|word| (&raw mut *word).cast())
+        .collect();
+    pointers.leak().as_mut_ptr()
+}
+
+/// # Safety
+/// `arguments` has a pointer to a word for each parameter, and this thread has them to itself.
+#[inline(always)]
+unsafe fn launch(
+    driver: &Driver,
+    function: Handle,
+    blocks: u32,
+    stream: Handle,
+    arguments: *mut *mut c_void,
+    step_index: i32,
+    step: u32,
+) -> Result<(), String> {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        (*arguments.add(step_index as usize))
+            .cast::<u32>()
+            .write(step);
+        call!(driver.cuLaunchKernel(
+            function,
+            blocks,
+            1,
+            1,
+            1,
+            1,
+            1,
+            0,
+            stream,
+            arguments,
+            null_mut()
+        ))
+    }
 }

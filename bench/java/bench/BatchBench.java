@@ -40,7 +40,7 @@ final class BatchBench {
     bench
         .race("plain launches afterwards", thousand)
         .add(Times.OURS, () -> bench.plain(thousand))
-        .run(21, 20)
+        .run(101, 6)
         .row()
         .above(Times.DIRECT, LaunchBench.LAUNCH_LIMIT_NANOS)
         .print();

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
-import java.util.List;
 
 /** The second baseline: the driver called from Rust (bench/direct), a whole loop to a JNI call. */
 final class Direct {
@@ -17,33 +16,55 @@ final class Direct {
 
   private Direct() {}
 
+  /** A series' kernels and arguments. */
+  private static final class Setup {
+    final long[] functions;
+    final Block[] counters;
+    final long arguments;
+
+    Setup(Series series) throws IOException {
+      long module = module(series.shape.ptx.text());
+      functions = series.kernels().stream().mapToLong(name -> function(module, name)).toArray();
+      int[] constants = series.shape.constants();
+      counters = new Block[series.shape.buffers];
+      long[] words = new long[counters.length + 1 + constants.length];
+      for (int i = 0; i < counters.length; i++) {
+        counters[i] = new Block(Integer.BYTES);
+        words[i] = counters[i].address;
+      }
+      for (int i = 0; i < constants.length; i++) {
+        words[counters.length + 1 + i] = constants[i];
+      }
+      arguments = arguments(words);
+    }
+  }
+
   static Contender launches(Series series, long stream) throws IOException {
-    long module = module(series.shape.ptx.text());
-    List<String> kernels = series.kernels();
-    long[] functions = kernels.stream().mapToLong(name -> function(module, name)).toArray();
-    int[] constants = series.shape.constants();
-    Block[] counters = new Block[series.shape.buffers];
-    long[] words = new long[counters.length + 1 + constants.length];
-    for (int i = 0; i < counters.length; i++) {
-      counters[i] = new Block(Integer.BYTES);
-      words[i] = counters[i].address;
-    }
-    for (int i = 0; i < constants.length; i++) {
-      words[counters.length + 1 + i] = constants[i];
-    }
-    int grids = series.grids();
+    Setup setup = new Setup(series);
     return series.contender(
-        counters,
+        setup.counters,
         first ->
             launch(
-                functions,
-                grids,
-                words,
-                counters.length,
+                setup.functions,
+                series.grids(),
+                setup.arguments,
+                setup.counters.length,
                 stream,
                 first,
                 series.length,
                 series.repeats));
+  }
+
+  /** Makes a JNI call for each launch, with nothing passed but the step and nothing checked. */
+  static Contender launchesOneByOne(Series series) throws IOException {
+    Setup setup = new Setup(series);
+    Series.Step burst =
+        series.burst(
+            step -> launchOnce(setup.functions[0], setup.arguments, setup.counters.length, step));
+    // A burst of no launches makes the context current, and waits.
+    Series.Wait wait =
+        () -> launch(setup.functions, 1, setup.arguments, 0, DEFAULT_STREAM, 0, 0, 1);
+    return series.contender(setup.counters, series.bursts(burst, wait)).beforeEachRound(wait::run);
   }
 
   /** Page-locked memory that lasts as long as the process. */
@@ -65,10 +86,14 @@ final class Direct {
 
   private static native void copy(long device, ByteBuffer host, boolean up, long stream, int times);
 
+  private static native long arguments(long[] words);
+
+  private static native void launchOnce(long function, long arguments, int stepIndex, int step);
+
   private static native void launch(
       long[] functions,
       int grids,
-      long[] words,
+      long arguments,
       int stepIndex,
       long stream,
       int firstStep,

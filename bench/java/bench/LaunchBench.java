@@ -18,6 +18,8 @@ final class LaunchBench {
           Map.entry("Parameters", Shape::parameters),
           Map.entry(BIND, Shape::bound));
 
+  private static final String BARE = "bare JNI call";
+
   private LaunchBench() {}
 
   static void onDevice() {
@@ -29,7 +31,11 @@ final class LaunchBench {
       }
       race.add(Times.DIRECT, () -> Direct.launches(series, Direct.DEFAULT_STREAM));
       race.add(Times.JCUDA, () -> Jcuda.get().launches(series));
-      print(race.run(21, 25), true);
+      race.add(BARE, () -> Direct.launchesOneByOne(series));
+      // The driver drifts within a tenth of a second, so turns are many and short.
+      Times times = race.run(101, 6);
+      print(times, true);
+      times.row(BARE).excessOver(Times.DIRECT).print();
     }
   }
 

@@ -41,11 +41,16 @@ final class Row {
 
   /** Compares times: at most {@code limit} nanoseconds above the baseline. */
   Row above(String baseline, double limit) {
+    return excessOver(baseline)
+        .target("+" + Units.time(limit), limit - (nanos - times.median(baseline)));
+  }
+
+  Row excessOver(String baseline) {
     double excess = nanos - times.median(baseline);
     if (!Double.isNaN(excess)) {
       note(describe(baseline) + (excess < 0 ? " " : " +") + Units.time(Math.rint(excess)));
     }
-    return target("+" + Units.time(limit), limit - excess);
+    return this;
   }
 
   /** Compares times: at most {@code percent} above the baseline. */
