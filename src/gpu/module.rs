@@ -38,7 +38,7 @@ impl Module {
     ) -> Result<Self> {
         device.enter("loading a module", Access::Apart, || {
             *report = Some(Report::default());
-            let mut options = Options::new(settings, true)?;
+            let mut options = Options::default();
             let image = Image::new(bytes, false)?;
             let loaded = device.reclaiming(|| {
                 // The driver overwrites the log sizes, so each try needs them afresh.

@@ -46,7 +46,7 @@ fn blank_comments(text: &[u8]) -> Vec<u8> {
     let mut at = 0;
     while let Some(found) = memchr::memchr2(b'/', b'"', &text[at..]) {
         let rest = &mut text[at + found..];
-        let line = |rest: &[u8]| memchr(b'\n', rest).unwrap_or(rest.len());
+        let line = |rest: &[u8]| memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
         let len = match rest {
             [b'/', b'/', ..] => line(rest),
             [b'/', b'*', body @ ..] => memmem::find(body, b"*/").map_or(rest.len(), |end| end + 4),
@@ -176,7 +176,7 @@ mod tests {
         let text = clean("\u{feff}/* é\n*/.version 8.0 // ü\r\n.file 1 \"é//x\"\0junk".as_bytes());
         assert_eq!(
             text.as_deref(),
-            Ok(&b"     \n  .version 8.0       \n.file 1 \"??//x\""[..])
+            Ok(&b"     \n  .version 8.0      \r\n.file 1 \"??//x\""[..])
         );
     }
 }
