@@ -67,6 +67,8 @@ impl Reader<'_> {
 fn elf(file: Reader) -> Result<(), String> {
     const SECTION: u64 = 64;
     const SEGMENT: u64 = 56;
+    const SYMBOL: usize = 24;
+    const SYMBOLS: u64 = 2;
     const STRINGS: u64 = 3;
     /// NULL and NOBITS, then CUDA's global, local, shared and reserved shared variables.
     const TAKES_NO_SPACE: [u64; 6] = [0, 8, 0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
@@ -104,20 +106,33 @@ fn elf(file: Reader) -> Result<(), String> {
         "its section table is malformed",
     )?;
     let table = file.part(start, count.saturating_mul(SECTION))?;
-    let names_len = table.number(names * SECTION + 32, 8)?;
+    let len_of = |section: u64| table.number(section * SECTION + 32, 8);
+    let names_len = len_of(names)?;
     for index in 0..count {
         let section = table.part(index * SECTION, SECTION)?;
         file.require(
             section.number(0, 4)? <= names_len,
             "a section's name is outside its table",
         )?;
-        let kind = section.number(4, 4)?;
+        let (kind, link) = (section.number(4, 4)?, section.number(40, 4)?);
+        file.require(
+            link < count,
+            "a section is linked to one that does not exist",
+        )?;
         if !TAKES_NO_SPACE.contains(&kind) {
             let contents = file.part(section.number(24, 8)?, section.number(32, 8)?)?;
             file.require(
                 kind != STRINGS || contents.bytes.last().is_none_or(|&last| last == 0),
                 "a string table has no end",
             )?;
+            if kind == SYMBOLS {
+                for symbol in (0..contents.bytes.len()).step_by(SYMBOL) {
+                    file.require(
+                        contents.number(symbol as u64, 4)? <= len_of(link)?,
+                        "a symbol's name is outside its table",
+                    )?;
+                }
+            }
         }
     }
     Ok(())
@@ -125,6 +140,7 @@ fn elf(file: Reader) -> Result<(), String> {
 
 fn fat_binary(file: Reader) -> Result<(), String> {
     const SMALLEST_HEADER: u64 = 16;
+    const COMPRESSED_LEN: u64 = 16;
     let start = file.number(6, 2)?;
     let body = file.part(start, file.number(8, 8)?)?;
     file.require(start >= SMALLEST_HEADER, "its header is too short")?;
@@ -136,6 +152,7 @@ fn fat_binary(file: Reader) -> Result<(), String> {
             "the header of an entry is too short",
         )?;
         let contents = body.part(offset + header, payload)?;
+        contents.part(0, body.number(offset + COMPRESSED_LEN, 4)?)?;
         // A compressed entry can begin with these bytes too, but only after a length.
         if contents.bytes.starts_with(ELF) {
             elf(contents)?;
