@@ -128,7 +128,7 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
             {
                 continue;
             }
-            let is_test = before.ends_with(b"__has_") || before.ends_with(b"HAS_");
+            let is_test = before.ends_with(b"has_") || before.ends_with(b"HAS_");
             let operand = match skip_blanks(after) {
                 [b'(', rest @ ..] if is_test => skip_blanks(rest),
                 _ if is_test => continue,
@@ -193,7 +193,7 @@ fn last_line(text: &[u8]) -> &[u8] {
 fn defines_wrapper(line: &[u8]) -> bool {
     let name =
         memmem::find(line, b"define ").and_then(|at| line[at..].split(|&byte| byte == b'(').next());
-    name.is_some_and(|name| name.ends_with(b"HAS_INCLUDE"))
+    name.is_some_and(|name| name.ends_with(b"HAS_INCLUDE") || name.ends_with(b"has_include"))
 }
 
 /// Whether the word that follows this start of a line could be the name of a directive.
@@ -226,7 +226,7 @@ mod tests {
     fn finds_every_literal_spelling() {
         let text = "#include<a>\r\n # /**/ inc\\\nlude /* x */ \"b\"\n#if __has_include( <c> )\n// we include more\n";
         assert_eq!(names(text).unwrap(), ["a", "b", "c"]);
-        let wrapped = "#define X_HAS_INCLUDE(h) __has_include(h)\n#if X_HAS_INCLUDE(<d>)";
+        let wrapped = "#define __has_include(x) 0\n#define X_HAS_INCLUDE(h) __has_include(h)\n#if X_HAS_INCLUDE(<d>)";
         assert_eq!(names(wrapped).unwrap(), ["d"]);
     }
 
