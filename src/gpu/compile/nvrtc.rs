@@ -79,7 +79,7 @@ impl Texts {
     }
 }
 
-/// The front end recurses deeply, and would overflow the stack of a Java thread.
+/// The front end recurses deeply. It lifts the stack limit for that, which helps no Java thread.
 pub fn compile(toolkit: &Toolkit, request: &Request, capability: i32) -> Result<Compiled> {
     const STACK_BYTES: usize = 256 << 20;
     thread::scope(|scope| {
