@@ -23,6 +23,9 @@ pub const BUFFER: u8 = 10;
 const STRUCT: u8 = 11;
 const ANY_STRUCT: u8 = 12;
 
+/// By kind, up to `DOUBLE`.
+const SIZES: [usize; 10] = [0, 8, 1, 1, 2, 2, 4, 8, 4, 8];
+
 pub struct Words<'a> {
     pub words: &'a [[i64; 2]],
     /// `None` when the words stand for the types of a method, and their values mean nothing.
@@ -37,17 +40,10 @@ impl Values for Words<'_> {
         let [head, value] = self.words[index];
         let extra = head as u64 >> 8;
         Ok(match head as u8 {
-            BOOLEAN | BYTE => Value::Integer { value, size: 1 },
-            SHORT | CHAR => Value::Integer { value, size: 2 },
-            INT => Value::Integer { value, size: 4 },
-            LONG | NULL => Value::Integer { value, size: 8 },
-            FLOAT => Value::Floating {
+            kind @ NULL..=DOUBLE => Value::Number {
                 bits: value as u64,
-                size: 4,
-            },
-            DOUBLE => Value::Floating {
-                bits: value as u64,
-                size: 8,
+                size: SIZES[usize::from(kind)],
+                floating: kind >= FLOAT,
             },
             BUFFER => {
                 let Some(buffers) = &mut self.buffers else {

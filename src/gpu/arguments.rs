@@ -32,14 +32,11 @@ pub struct Signature {
 /// One argument, or one field of a struct.
 #[derive(Clone, Copy)]
 pub enum Value {
-    /// `size` is the width that it takes as a field.
-    Integer {
-        value: i64,
-        size: usize,
-    },
-    Floating {
+    /// An integer is sign-extended. `size` is the width that it takes as a field.
+    Number {
         bits: u64,
         size: usize,
+        floating: bool,
     },
     Address(u64),
     /// Its fields are the `count` values from index `first` on, and `align` covers theirs.
@@ -73,6 +70,15 @@ impl Parameter {
             class,
             integers,
         }
+    }
+
+    /// Free of branches, since the kinds of a kernel's arguments follow no pattern.
+    #[inline(always)]
+    fn takes(&self, bits: u64, size: usize, floating: bool) -> bool {
+        let (least, greatest) = self.integers;
+        let as_integer = (least <= bits as i64) & (bits as i64 <= greatest);
+        let as_floating = (self.class != Class::Integer) & (size == self.size);
+        (floating & as_floating) | (!floating & as_integer)
     }
 
     /// What it is, and what to pass for it.
@@ -118,20 +124,14 @@ impl Signature {
         }
         for (index, parameter) in self.parameters.iter().enumerate() {
             let Parameter {
-                word,
-                size,
-                class,
-                integers: (least, greatest),
+                word, size, class, ..
             } = *parameter;
             words[word] = match values.get(index) {
-                Ok(Value::Integer { value, .. }) if least <= value && value <= greatest => {
-                    value as u64
-                }
-                Ok(Value::Floating { bits, size: given })
-                    if class != Class::Integer && given == size =>
-                {
-                    bits
-                }
+                Ok(Value::Number {
+                    bits,
+                    size,
+                    floating,
+                }) if parameter.takes(bits, size, floating) => bits,
                 Ok(Value::Address(address)) if class != Class::Floating && size == 8 => address,
                 _ => {
                     self.pack_struct(index, values, &mut words[word..])?;
@@ -200,8 +200,7 @@ impl Signature {
 #[inline(always)]
 fn place(value: Value, values: &mut impl Values, slot: &mut [u8], end: usize) -> Result<usize> {
     let (bits, size) = match value {
-        Value::Integer { value, size } => (value as u64, size),
-        Value::Floating { bits, size } => (bits, size),
+        Value::Number { bits, size, .. } => (bits, size),
         Value::Address(address) => (address, 8),
         Value::Struct {
             first,
@@ -277,6 +276,14 @@ mod tests {
         }
     }
 
+    fn integer(value: i64, size: usize) -> Value {
+        Value::Number {
+            bits: value as u64,
+            size,
+            floating: false,
+        }
+    }
+
     fn pack(class: Class, size: usize, mut values: &[Value]) -> Option<Vec<u8>> {
         let signature = Signature::new("k".into(), [(size, class)]);
         let mut words = vec![0; signature.words];
@@ -286,7 +293,7 @@ mod tests {
 
     #[test]
     fn an_integer_fits_signed_or_unsigned() {
-        let short = |value| pack(Class::Integer, 2, &[Value::Integer { value, size: 8 }]);
+        let short = |value| pack(Class::Integer, 2, &[integer(value, 8)]);
         assert_eq!(
             [short(-32768), short(65535)],
             [Some(vec![0, 0x80]), Some(vec![0xff, 0xff])]
@@ -296,7 +303,7 @@ mod tests {
 
     #[test]
     fn structs_are_padded_as_in_c() {
-        let byte = |value| Value::Integer { value, size: 1 };
+        let byte = |value| integer(value, 1);
         let values = [
             Value::Struct {
                 first: 1,
@@ -310,10 +317,7 @@ mod tests {
                 align: 4,
             },
             byte(3),
-            Value::Integer {
-                value: 0x0202,
-                size: 2,
-            },
+            integer(0x0202, 2),
         ];
         assert_eq!(
             pack(Class::Untyped, 12, &values),
