@@ -29,6 +29,8 @@ const CACHEABLE_HELPERS: usize = 8;
 const BYTES_PER_HELPER: usize = 32 << 10;
 /// With fewer copiers than this, the host is the slow side whatever the caches hold.
 const FAST_CREW: usize = 3;
+/// A slow crew needs no more to keep DMA out of its way, and these stay in the shared cache.
+const SLOW_CREW_CHUNKS: usize = 3;
 
 /// Writing past the cache costs main-memory bandwidth, which a large upload may have none of to
 /// spare. Either way can be the faster, by up to a factor of two.
@@ -64,7 +66,9 @@ pub fn run(span: &Span, direction: Direction, host: &dyn Host) -> Option<Result<
     } else {
         usize::MAX
     });
-    let lease = CHUNKS.lease(len.div_ceil(CHUNKS.size).min(RING))?;
+    let is_fast = crew.helpers >= FAST_CREW;
+    let most_chunks = if is_fast { RING } else { SLOW_CREW_CHUNKS };
+    let lease = CHUNKS.lease(len.div_ceil(CHUNKS.size).min(most_chunks))?;
     let idle = device.lanes.0.lock().pop();
     let lane = idle.or_else(|| Lane::new(device).ok())?;
 
@@ -78,7 +82,7 @@ pub fn run(span: &Span, direction: Direction, host: &dyn Host) -> Option<Result<
     let segment = (len / RING).next_power_of_two().clamp(smallest, largest);
     let places = |&chunk: &usize| (chunk..chunk + CHUNKS.size).step_by(segment);
     let ring = lease.addresses.iter().flat_map(places).take(RING).collect();
-    let may_bypass = direction == Direction::ToDevice && crew.helpers >= FAST_CREW;
+    let may_bypass = direction == Direction::ToDevice && is_fast;
     let on_trial = may_bypass && len > CACHEABLE;
     let uncached = if on_trial {
         BYPASS_WHEN_LARGE.choose()
