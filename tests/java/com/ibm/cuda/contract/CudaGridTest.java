@@ -20,7 +20,6 @@ import com.ibm.cuda.CudaModule;
 import com.ibm.cuda.CudaStream;
 import com.ibm.cuda.Dim3;
 import com.ibm.cuda.support.DeviceTest;
-import com.ibm.cuda.support.NeedsGpu;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -126,7 +125,6 @@ class CudaGridTest extends DeviceTest {
   }
 
   @Test
-  @NeedsGpu
   void blockThatNeedsTooManyRegistersIsOutOfResources() throws CudaException {
     CudaKernel hungry = new CudaKernel(own(new CudaModule(device, Ptx.registerHungry())), "hungry");
     int limit = hungry.getAttribute(CudaFunction.ATTRIBUTE_MAX_THREADS_PER_BLOCK);

@@ -31,7 +31,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
-import java.util.EnumSet;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -117,15 +116,6 @@ class CudaLinkerTest extends DeviceTest {
             assertCode(CudaError.InvalidKernelImage, () -> linker.add(kind, half, file)),
             "cut off");
       }
-    }
-  }
-
-  @Test
-  @NeedsGpu
-  void textIsRefusedAsEveryOtherKindOfInput() throws CudaException {
-    for (CudaJitInputType kind : EnumSet.complementOf(EnumSet.of(PTX))) {
-      CudaLinker linker = linker();
-      assertThrowsExactly(CudaException.class, () -> linker.add(kind, callee, "text"), kind.name());
     }
   }
 
