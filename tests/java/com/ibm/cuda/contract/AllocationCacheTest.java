@@ -42,6 +42,7 @@ class AllocationCacheTest extends DeviceTest {
   }
 
   @Test
+  @Tag("overlap")
   void newBufferIsUsableOnAnyStreamAtOnce() throws CudaException {
     CudaKernel store = Fixtures.warmStore();
     CudaStream stream = nonBlockingStream();

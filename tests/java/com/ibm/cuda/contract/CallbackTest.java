@@ -36,6 +36,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 
@@ -171,6 +172,7 @@ class CallbackTest extends DeviceTest {
   }
 
   @Test
+  @Tag("overlap")
   void callbackCanTouchObjectsWhileAnotherThreadWaitsToCloseThem() throws Exception {
     CudaBuffer buffer = buffer(8);
     CudaModule module = own(Kernels.load(device, "contract"));

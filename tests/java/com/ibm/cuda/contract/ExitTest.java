@@ -22,9 +22,11 @@ import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The JVM ends promptly and cleanly whatever is still alive or queued. */
+@Tag("overlap")
 class ExitTest extends DeviceTest {
   private static String run(String method) throws Exception {
     return Jvm.method(ExitTest.class, method).timeLimit(Duration.ofSeconds(25)).succeeds();

@@ -27,6 +27,7 @@ import java.nio.IntBuffer;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -98,6 +99,7 @@ class OrderingTest extends DeviceTest {
   }
 
   @Test
+  @Tag("overlap")
   void nonBlockingStreamIgnoresTheDefaultStream() throws CudaException {
     CudaStream stream = nonBlockingStream();
     try (Hold hold = Hold.on(device)) {
@@ -177,6 +179,7 @@ class OrderingTest extends DeviceTest {
   }
 
   @Test
+  @Tag("overlap")
   void closingAStreamOrAViewDoesNotWait() throws CudaException {
     CudaStream stream = nonBlockingStream();
     try (Hold hold = Hold.on(stream)) {

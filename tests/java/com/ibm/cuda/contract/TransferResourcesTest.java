@@ -124,6 +124,7 @@ class TransferResourcesTest extends DeviceTest {
   @Test
   @Tag("emulator")
   @OwnJvm(emulator = true)
+  @Tag("overlap")
   void copiesThatWaitTakeNothingFromOthers() throws Exception {
     byte[] content = randomBytes(16 * MIB, 1);
     List<CudaBuffer> buffers = new ArrayList<>();
