@@ -193,11 +193,7 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException with code -500 and the candidates, if the name fits no kernel or several
    */
   public CudaFunction getFunction(String name) throws CudaException {
-    if (!isKnown(functions, name)) {
-      CudaFunction found = new CudaFunction(device, Native.moduleFunction(id, name));
-      functions.putIfAbsent(name, found);
-    }
-    return functions.get(name);
+    return lookUp(functions, name, () -> new CudaFunction(device, Native.moduleFunction(id, name)));
   }
 
   /**
@@ -208,11 +204,7 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException with code -500 if there is none
    */
   public CudaGlobal getGlobal(String name) throws CudaException {
-    if (!isKnown(globals, name)) {
-      CudaGlobal found = new CudaGlobal(Native.moduleGlobal(id, name));
-      globals.putIfAbsent(name, found);
-    }
-    return globals.get(name);
+    return lookUp(globals, name, () -> new CudaGlobal(Native.moduleGlobal(id, name)));
   }
 
   /**
@@ -223,12 +215,13 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException with code -500 if there is none
    */
   public CudaSurface getSurface(String name) throws CudaException {
-    if (!isKnown(surfaces, name)) {
-      Native.moduleRequireSurface(id, name);
-      CudaSurface found = new CudaSurface();
-      surfaces.putIfAbsent(name, found);
-    }
-    return surfaces.get(name);
+    return lookUp(
+        surfaces,
+        name,
+        () -> {
+          Native.moduleRequireSurface(id, name);
+          return new CudaSurface();
+        });
   }
 
   /**
@@ -239,18 +232,27 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException with code -500 if there is none
    */
   public CudaTexture getTexture(String name) throws CudaException {
-    if (!isKnown(textures, name)) {
-      Native.moduleRequireTexture(id, name);
-      CudaTexture found = new CudaTexture();
-      textures.putIfAbsent(name, found);
-    }
-    return textures.get(name);
+    return lookUp(
+        textures,
+        name,
+        () -> {
+          Native.moduleRequireTexture(id, name);
+          return new CudaTexture();
+        });
   }
 
-  private boolean isKnown(Map<String, ?> found, String name) {
+  private interface Finder<T> {
+    T find() throws CudaException;
+  }
+
+  /** Not {@code computeIfAbsent}, which would hold a lock across the driver call. */
+  private <T> T lookUp(Map<String, T> known, String name, Finder<T> finder) throws CudaException {
     Objects.requireNonNull(name, "name");
     Native.moduleRequireLoaded(id);
-    return found.containsKey(name);
+    if (!known.containsKey(name)) {
+      known.putIfAbsent(name, finder.find());
+    }
+    return known.get(name);
   }
 
   /**
