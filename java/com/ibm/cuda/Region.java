@@ -72,12 +72,16 @@ final class Region {
     RecordedViews.note(source);
   }
 
-  @SuppressWarnings("EnumOrdinal") // Rust has a table in this order.
   void copy(boolean up, Object array, Element element, int arrayLength, int from, int to)
       throws CudaException {
     checkRange(from, to, arrayLength);
-    Native.bufferCopyArray(
-        id, offset, admit(to - from, element.size), up, array, element.ordinal(), from);
+    copyArray(up, array, element, from, admit(to - from, element.size));
+  }
+
+  @SuppressWarnings("EnumOrdinal") // Rust has a table in this order.
+  private void copyArray(boolean up, Object array, Element element, int first, long bytes)
+      throws CudaException {
+    Native.bufferCopyArray(id, offset, bytes, up, array, element.ordinal(), first);
   }
 
   void copy(boolean up, Buffer buffer) throws CudaException {
@@ -86,8 +90,7 @@ final class Region {
     Element element = Element.of(window);
     long bytes = admit(up, window, element);
     if (window.hasArray()) {
-      int first = window.arrayOffset() + window.position();
-      copy(up, window.array(), element, Integer.MAX_VALUE, first, first + window.remaining());
+      copyArray(up, window.array(), element, window.arrayOffset() + window.position(), bytes);
     } else if (window.isDirect()) {
       element.requireAccessible(window);
       int swap = element.isSwapped(window) ? element.size : 1;
