@@ -26,6 +26,7 @@ final class Binding implements InvocationHandler {
               .toArray();
       Arguments types = Arguments.borrow(samples, 0);
       Native.functionCheckTypes(function.id, types.words, types.count, types.entries);
+      types.release();
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(
           type.getName()
