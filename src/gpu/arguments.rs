@@ -52,7 +52,7 @@ pub enum Value {
 /// A launch's arguments, followed by the fields of those that are structs.
 pub trait Values {
     fn get(&mut self, index: usize) -> Result<Value>;
-    /// The value as the user wrote it, such as "the double 2.5".
+    /// The value as the user wrote it, such as "a double, 2.5".
     fn describe(&self, index: usize) -> String;
 }
 

@@ -1,7 +1,7 @@
 //! The value that plain, batched and recorded launches all submit, and its limits.
 //!
-//! The driver's own code leaves the processor's predictors cold, so each frame and taken branch
-//! of a plain launch costs about 10 ns. That is why its path is inlined and the rest is `#[cold]`.
+//! Code around the driver's launch runs about half as fast as it does alone, most likely from
+//! cold predictors. So a plain launch is inlined into one frame, and the rest is `#[cold]`.
 
 use super::function::Function;
 use super::scratch::Scratch;
