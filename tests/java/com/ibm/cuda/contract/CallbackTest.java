@@ -103,7 +103,7 @@ class CallbackTest extends DeviceTest {
   }
 
   @Test
-  void d16ThrowableGoesToTheUncaughtHandlerAndTheStreamCarriesOn() throws CudaException {
+  void throwableGoesToTheUncaughtHandlerAndTheStreamCarriesOn() throws CudaException {
     List<Throwable> reported = new CopyOnWriteArrayList<>();
     RuntimeException exception = new RuntimeException("from a callback");
     Error error = new Error("from the next callback");

@@ -41,7 +41,7 @@ class CudaBufferTest extends DeviceTest {
   }
 
   @Test
-  void d12EmptyBufferIsOpen() throws Exception {
+  void emptyBufferIsOpen() throws Exception {
     CudaBuffer empty = buffer(0);
     assertEquals(0, empty.getLength());
     empty.copyFrom(new int[0]);
@@ -160,7 +160,7 @@ class CudaBufferTest extends DeviceTest {
   }
 
   @Test
-  void d13ViewRangesAreChecked() throws CudaException {
+  void viewRangesAreChecked() throws CudaException {
     CudaBuffer buffer = buffer(10);
     assertRefused(
         IllegalArgumentException.class, () -> buffer.slice(5, 3), "fromIndex(5) > toIndex(3)");

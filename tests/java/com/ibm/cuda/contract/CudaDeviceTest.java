@@ -136,7 +136,7 @@ class CudaDeviceTest extends DeviceTest {
   /** One JVM for all that needs a fresh device or changes it for good. */
   @Test
   @OwnJvm
-  void d1CacheConfigAndLimitsOfAFreshDevice() throws CudaException {
+  void cacheConfigAndLimitsOfAFreshDevice() throws CudaException {
     assertEquals(CacheConfig.PREFER_NONE, device.getCacheConfig());
     for (CacheConfig config : CacheConfig.values()) {
       device.setCacheConfig(config);

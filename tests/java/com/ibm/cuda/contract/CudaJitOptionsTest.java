@@ -153,7 +153,7 @@ class CudaJitOptionsTest extends DeviceTest {
   }
 
   @Test
-  void d10LogThatWasNotAskedForIsEmpty() {
+  void logThatWasNotAskedForIsEmpty() {
     failToLoad();
     assertEquals(List.of("", "", 0f, 0), results(options));
     options.setErrorLogBufferSize(0).setInfoLogBufferSize(0);
@@ -162,7 +162,7 @@ class CudaJitOptionsTest extends DeviceTest {
   }
 
   @Test
-  void d8TimeAndThreadsAreWhatTheDriverWroteBack() throws CudaException {
+  void timeAndThreadsAreWhatTheDriverWroteBack() throws CudaException {
     assertStores(
         new CudaModule(
             device, Fixtures.uncachedPtx(), options.setThreadsPerBlock(128).recordWallTime()));
@@ -175,7 +175,7 @@ class CudaJitOptionsTest extends DeviceTest {
 
   @Test
   @NeedsGpu
-  void d8RegisterAndThreadCountsReachTheCompiler() throws CudaException {
+  void registerAndThreadCountsReachTheCompiler() throws CudaException {
     CudaModule capped =
         own(new CudaModule(device, Ptx.registerHungry(), new CudaJitOptions().setMaxRegisters(40)));
     assertTrue(capped.getFunction("hungry").getAttribute(CudaFunction.ATTRIBUTE_NUM_REGS) <= 40);

@@ -182,7 +182,7 @@ class CudaLinkerTest extends DeviceTest {
   }
 
   @Test
-  void d7LogsAreCurrentAfterFailuresAndOutliveTheLinker() throws CudaException {
+  void logsAreCurrentAfterFailuresAndOutliveTheLinker() throws CudaException {
     CudaLinker adding = loggingLinker();
     assertCode(Fixtures.INVALID_PTX, () -> adding.add(PTX, Fixtures.badPtx(), "bad"));
     assertMentions(adding.getErrorLogBuffer(), Fixtures.BAD_INSTRUCTION);
@@ -195,7 +195,7 @@ class CudaLinkerTest extends DeviceTest {
   }
 
   @Test
-  void d7LogAndTimeAreCurrentAfterASuccessfulLink() throws CudaException {
+  void logAndTimeAreCurrentAfterASuccessfulLink() throws CudaException {
     CudaLinker linker = loggingLinker();
     linker.add(PTX, Fixtures.uncachedPtx(), "store").complete();
     linker.destroy();
@@ -204,7 +204,7 @@ class CudaLinkerTest extends DeviceTest {
   }
 
   @Test
-  void d9EachLinkerHasItsOwnSettingsAndLogs() throws CudaException {
+  void eachLinkerHasItsOwnSettingsAndLogs() throws CudaException {
     CudaLinker linker = loggingLinker();
     CudaLinker bystander = loggingLinker();
     loggingLinker().destroy();
@@ -218,7 +218,7 @@ class CudaLinkerTest extends DeviceTest {
 
   @Test
   @NeedsEmulator
-  void d18FailedConstructorLeavesNoLinker() {
+  void failedConstructorLeavesNoLinker() {
     long before = Emulator.live("linkers");
     assertCode(
         CudaError.InvalidValue,

@@ -79,7 +79,7 @@ class CudaModuleTest extends DeviceTest {
   }
 
   @Test
-  void d11BadNamesAreRefused() throws CudaException {
+  void badNamesAreRefused() throws CudaException {
     CudaModule module = own(Kernels.load(device, "contract"));
     assertAllThrow(NullPointerException.class, lookups(module, null));
     assertAllGive(Fixtures.NOT_FOUND, lookups(module, "absent"));

@@ -76,7 +76,7 @@ class ErrorCodeTest extends DeviceTest {
   @Test
   @Tag("emulator")
   @OwnJvm(emulator = true)
-  void d14EachResultHasOneCodeFromEveryKindOfCall() throws CudaException {
+  void eachResultHasOneCodeFromEveryKindOfCall() throws CudaException {
     CudaBuffer buffer = buffer(4);
     CudaStream stream = stream();
     for (int[] pair : RECOVERABLE) {

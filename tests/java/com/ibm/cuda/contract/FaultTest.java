@@ -41,7 +41,7 @@ class FaultTest extends DeviceTest {
 
   @Test
   @OwnJvm
-  void d14IllegalAccessIsFatalWithOneCodeFromEveryLaterCall() throws CudaException {
+  void illegalAccessIsFatalWithOneCodeFromEveryLaterCall() throws CudaException {
     CudaModule module = Kernels.load(device, "contract");
     CudaKernel store = new CudaKernel(module, "store");
     CudaBuffer buffer = bufferOf(new byte[8 * MIB]);

@@ -67,7 +67,7 @@ class ImageTest extends DeviceTest {
 
   @ParameterizedTest(name = "{0}")
   @MethodSource("spellings")
-  void d2PtxLoadsAndItsLaunchesAreCheckedByType(String spelling, String text) throws Exception {
+  void ptxLoadsAndItsLaunchesAreCheckedByType(String spelling, String text) throws Exception {
     byte[] image = Fixtures.utf8(text);
     CudaKernel store = new CudaKernel(own(new CudaModule(device, image)), "store");
     assertEquals(-3, Fixtures.run(device, store, -3), spelling);
@@ -105,8 +105,7 @@ class ImageTest extends DeviceTest {
 
   @ParameterizedTest
   @CsvSource({"store.cubin, CUBIN", "store-relocatable.cubin, CUBIN", "store.fatbin, FATBINARY"})
-  void d2CutOffBinaryNeverReachesTheDriver(String file, CudaJitInputType type)
-      throws CudaException {
+  void cutOffBinaryNeverReachesTheDriver(String file, CudaJitInputType type) throws CudaException {
     byte[] whole = Fixtures.image(file);
     CudaLinker linker = own(new CudaLinker(device));
     long loadsBefore = emulatedLoads();
@@ -131,7 +130,7 @@ class ImageTest extends DeviceTest {
   }
 
   @Test
-  void d2CutOffPtxIsRefused() {
+  void cutOffPtxIsRefused() {
     String ptx = Fixtures.storePtx();
     for (int length = ptx.indexOf('(') + 1; length <= ptx.lastIndexOf('}'); length += 11) {
       byte[] part = Fixtures.utf8(ptx.substring(0, length));
@@ -140,7 +139,7 @@ class ImageTest extends DeviceTest {
   }
 
   @Test
-  void d2EmptyImageIsNamedAsTheCause() throws CudaException {
+  void emptyImageIsNamedAsTheCause() throws CudaException {
     CudaLinker linker = own(new CudaLinker(device));
     assertRefused(CudaException.class, () -> new CudaModule(device, new byte[0]), "empty");
     assertRefused(CudaException.class, () -> new CudaModule(device, new byte[1]), "empty");

@@ -97,7 +97,7 @@ class LaunchTableTest extends DeviceTest {
   }
 
   @Test
-  void d5d13d20EveryArgumentAgainstEveryParameter() throws CudaException {
+  void everyArgumentAgainstEveryParameter() throws CudaException {
     CudaModule module = load(TYPES.stream().map(List::of).collect(Collectors.toList()));
     for (int k = 0; k < TYPES.size(); k++) {
       CudaKernel kernel = new CudaKernel(module, "echo" + k);

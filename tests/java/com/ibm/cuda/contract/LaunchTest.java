@@ -79,7 +79,7 @@ class LaunchTest extends DeviceTest {
   }
 
   @Test
-  void d5d20WrongCountNamesBothCounts() throws CudaException {
+  void wrongCountNamesBothCounts() throws CudaException {
     assertRefused(
         IllegalArgumentException.class, () -> saxpy.launch(ONE_THREAD, y, x, 2f), "saxpy", 3, 4);
     assertRefused(
@@ -92,7 +92,7 @@ class LaunchTest extends DeviceTest {
   }
 
   @Test
-  void d20WrongTypeNamesWhatWasExpectedAndGiven() throws CudaException {
+  void wrongTypeNamesWhatWasExpectedAndGiven() throws CudaException {
     assertRefused(
         IllegalArgumentException.class,
         () -> saxpy.launch(ONE_THREAD, y, x, 2.5, 1),
@@ -156,7 +156,7 @@ class LaunchTest extends DeviceTest {
   }
 
   @Test
-  void d6ClosedBufferIsRefusedEvenWhenItsMemoryHasBeenReused() throws CudaException {
+  void closedBufferIsRefusedEvenWhenItsMemoryHasBeenReused() throws CudaException {
     CudaBuffer closed = buffer(8);
     CudaBuffer view = closed.atOffset(4);
     Parameters withOwner = new Parameters(y, closed, 2f, 1);
@@ -176,7 +176,7 @@ class LaunchTest extends DeviceTest {
   }
 
   @Test
-  void d6ClosedViewInParametersIsRefused() throws CudaException {
+  void closedViewInParametersIsRefused() throws CudaException {
     CudaBuffer view = buffer(8).atOffset(4);
     Parameters parameters = new Parameters(y, view, 2f, 1);
     view.close();
@@ -187,7 +187,7 @@ class LaunchTest extends DeviceTest {
   }
 
   @Test
-  void d6UnloadedModuleIsRefusedEvenWhenAnotherTookItsPlace() throws CudaException {
+  void unloadedModuleIsRefusedEvenWhenAnotherTookItsPlace() throws CudaException {
     CudaModule module = Kernels.load(device, "contract");
     CudaFunction function = module.getFunction("saxpy");
     CudaKernel kernel = new CudaKernel(module, function);

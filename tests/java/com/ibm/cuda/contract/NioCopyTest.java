@@ -54,7 +54,7 @@ class NioCopyTest extends DeviceTest {
 
   @ParameterizedTest
   @EnumSource(Element.class)
-  void d15FailureLeavesThePosition(Element element) throws Exception {
+  void failureLeavesThePosition(Element element) throws Exception {
     CudaBuffer small = buffer(8L * element.size - 1);
     CudaBuffer closed = buffer(64);
     closed.close();
@@ -79,7 +79,7 @@ class NioCopyTest extends DeviceTest {
 
   @ParameterizedTest
   @EnumSource(Element.class)
-  void d3ReadOnlyTargetIsRefusedAndUnchanged(Element element) throws Exception {
+  void readOnlyTargetIsRefusedAndUnchanged(Element element) throws Exception {
     CudaBuffer buffer = bufferOf(randomBytes(64, 1));
     byte[] content = randomBytes(4 * element.size, 2);
     for (HostMemory kind : KINDS) {
@@ -96,7 +96,7 @@ class NioCopyTest extends DeviceTest {
   }
 
   @Test
-  void d3ReadOnlyFileMappingIsOnlyASource() throws Exception {
+  void readOnlyFileMappingIsOnlyASource() throws Exception {
     byte[] content = randomBytes(MIB + 1, 3);
     ByteBuffer mapped =
         HostMemory.mapTemporaryFile(content, FileChannel.MapMode.READ_ONLY, content.length);
@@ -118,7 +118,7 @@ class NioCopyTest extends DeviceTest {
   }
 
   @Test
-  void d4TypedBuffersCarryValuesWhateverTheirOrder() throws CudaException {
+  void typedBuffersCarryValuesWhateverTheirOrder() throws CudaException {
     CudaBuffer buffer = buffer(4);
     for (ByteBuffer bigEndian : List.of(ByteBuffer.allocate(4), ByteBuffer.allocateDirect(4))) {
       buffer.copyFrom(bigEndian.asIntBuffer().put(0, 1));

@@ -100,7 +100,7 @@ class NoGpuTest extends DeviceTest {
 
   @Test
   @OwnJvm(settings = "DRIVER_VERSION=12040")
-  void d19OldestDriverIsEnoughWithNoRuntimeLibrary() throws Exception {
+  void oldestDriverIsEnoughWithNoRuntimeLibrary() throws Exception {
     assertEquals(2, Cuda.getDeviceCount());
     assertEquals(12040, Cuda.getRuntimeVersion());
     assertStores(new CudaModule(device, Fixtures.image("store.ptx")));
@@ -109,7 +109,7 @@ class NoGpuTest extends DeviceTest {
 
   @Test
   @OwnJvm(emulator = true)
-  void d19SecondDeviceThatCannotBeUsedDoesNotHideTheFirst() throws CudaException {
+  void secondDeviceThatCannotBeUsedDoesNotHideTheFirst() throws CudaException {
     Emulator.failCall("cuDevicePrimaryCtxRetain", 1, UNKNOWN_ERROR);
     assertTrue(Cuda.getDeviceCount() >= 1);
     assertStores(new CudaModule(device, Fixtures.image("store.ptx")));

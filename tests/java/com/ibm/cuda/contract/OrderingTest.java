@@ -125,7 +125,7 @@ class OrderingTest extends DeviceTest {
 
   @ParameterizedTest
   @ValueSource(ints = {4, 60 * KIB, 200 * KIB, MIB, 9 * MIB})
-  void d21UploadHasArrivedWhenItReturns(int size) throws CudaException {
+  void uploadHasArrivedWhenItReturns(int size) throws CudaException {
     CudaKernel copyInt = Fixtures.kernel("copyInt");
     CudaStream stream = nonBlockingStream();
     CudaBuffer buffer = buffer(size);

@@ -61,7 +61,7 @@ class PinnedBufferTest extends DeviceTest {
   @Test
   @Tag("emulator")
   @OwnJvm(settings = "PINNED_LIMIT=" + 64 * MIB, options = "-Xms256m")
-  void d18DroppedBuffersAreReclaimedBeforeFailing() throws CudaException {
+  void droppedBuffersAreReclaimedBeforeFailing() throws CudaException {
     for (int i = 0; i < 60; i++) {
       assertEquals(16 * MIB, Cuda.allocatePinnedHostBuffer(16 * MIB).capacity());
     }

@@ -133,7 +133,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d6ClosingABufferRacesWithItsUses() throws CudaException {
+  void closingABufferRacesWithItsUses() throws CudaException {
     CudaKernel store = Fixtures.warmStore();
     CudaGrid grid = oneThreadOn(nonBlockingStream());
     CudaBuffer other = buffer(KIB);
@@ -161,7 +161,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d6UnloadingAModuleRacesWithItsUses() throws CudaException {
+  void unloadingAModuleRacesWithItsUses() throws CudaException {
     CudaBuffer out = buffer(Integer.BYTES);
     for (int round = 0; round < ROUNDS; round++) {
       CudaModule module = Kernels.load(device, "contract");
@@ -176,7 +176,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d6ClosingStreamsAndEventsRacesWithTheirUses() throws CudaException {
+  void closingStreamsAndEventsRacesWithTheirUses() throws CudaException {
     CudaKernel nothing = Fixtures.kernel("nothing");
     CudaStream lastingStream = stream();
     CudaEvent lastingEvent = event();
@@ -200,7 +200,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d6DestroyingALinkerRacesWithItsUses() throws CudaException {
+  void destroyingALinkerRacesWithItsUses() throws CudaException {
     byte[] noKernels = Ptx.echoes(List.of());
     for (int round = 0; round < 4; round++) {
       CudaLinker linker = new CudaLinker(device);
@@ -268,7 +268,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d17LookupsFromManyThreadsAgree() throws CudaException {
+  void lookupsFromManyThreadsAgree() throws CudaException {
     CudaModule module = own(Kernels.load(device, "contract"));
     Set<Object> found = ConcurrentHashMap.newKeySet();
     Threads.together(
@@ -283,7 +283,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d17SharedCacheLosesNoEntry() throws CudaException {
+  void sharedCacheLosesNoEntry() throws CudaException {
     CudaModule module = own(Kernels.load(device, "spin"));
     CudaModule.Cache cache = new CudaModule.Cache();
     Threads.together(
@@ -299,7 +299,7 @@ class ThreadSafetyTest extends DeviceTest {
   }
 
   @Test
-  void d17OptionsMayBeChangedAndUsedAtOnce() {
+  void optionsMayBeChangedAndUsedAtOnce() {
     CudaJitOptions options = new CudaJitOptions().setErrorLogBufferSize(KIB);
     Threads.together(
         4,
