@@ -8,5 +8,8 @@
 compile_error!("ferrocuda supports 64-bit little-endian Linux");
 
 mod bridge;
+mod code;
 mod driver;
+mod error;
 mod gpu;
+mod os;

@@ -3,7 +3,7 @@
 use super::convert::{deliver, jit_settings, optional_string, strings};
 use super::error::{Result, Throw};
 use super::handles;
-use crate::gpu::compile::{self, Places, Request};
+use crate::code::compile::{self, Places, Request, Target};
 use crate::gpu::function::Function;
 use crate::gpu::memory::Memory;
 use crate::gpu::module::Module;
@@ -78,9 +78,14 @@ fn module_compile(
         nvrtc: optional_string(env, &nvrtc)?.map(Into::into),
         cache: optional_string(env, &cache)?.map(Into::into),
     };
+    crate::gpu::caller::require_outside_callback("compile")?;
+    let target = Target {
+        capability: device.capability()?,
+        driver_version: system::driver_version()?,
+    };
     Ok(handles::insert::<Module>(Module::load_compiled(
         device,
-        compile::compile(device, &request, &places)?,
+        compile::compile(&request, &target, &places)?,
     )?))
 }
 

@@ -4,8 +4,8 @@
 //! struct's alignment. The second is the value, a buffer's id, or where a struct's fields are.
 
 use super::recent::Buffers;
+use crate::code::signature::{Value, Values};
 use crate::gpu::Result;
-use crate::gpu::arguments::{Value, Values};
 use crate::gpu::lifetime::Lifetime;
 
 use std::sync::Arc;

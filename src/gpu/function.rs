@@ -1,11 +1,11 @@
 //! A kernel of a loaded module: its signature, attributes and occupancy.
 
-use super::arguments::{Class, Signature};
 use super::device::{Access, Device};
-use super::image::Entry;
 use super::lifetime::Lifetime;
 use super::settings::Limits;
 use super::{Error, Result};
+use crate::code::image::Entry;
+use crate::code::signature::{Class, Signature};
 use crate::driver::{Handle, Status, check, fetch, ffi};
 use cust::sys::{self, CUfunc_cache, CUfunc_st, CUfunction, CUsharedconfig};
 use std::fmt::Display;

@@ -1,9 +1,9 @@
 //! The driver's linker. cust's takes no options.
 
 use super::device::{Access, Device};
-use super::image::Image;
 use super::jit::{Options, Report, Settings};
 use super::{Error, Result};
+use crate::code::image::Image;
 use crate::driver::{Handle, check, fetch};
 use cust::sys::{self, CUjitInputType, CUlinkState, CUlinkState_st};
 use parking_lot::Mutex;

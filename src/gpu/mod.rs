@@ -1,25 +1,20 @@
 //! Owning types over the driver. Nothing here knows of Java.
 
-pub mod arguments;
 pub mod batch;
 mod blocks;
 pub mod caller;
 mod chain;
-pub mod compile;
 pub mod device;
-pub mod error;
 pub mod event;
 pub mod function;
 pub mod gate;
 pub mod graph;
-mod image;
 pub mod jit;
 pub mod launch;
 pub mod lifetime;
 pub mod linker;
 pub mod memory;
 pub mod module;
-mod names;
 mod nodes;
 mod patience;
 pub mod pinned;
@@ -30,4 +25,4 @@ pub mod system;
 pub mod transfer;
 pub mod work;
 
-pub use error::{Error, Result};
+pub use crate::error::{Error, Result};

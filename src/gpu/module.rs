@@ -1,13 +1,14 @@
 //! A loaded module, and the lookup of what is in it.
 
-use super::compile::Compiled;
 use super::device::{Access, Device};
 use super::function::Function;
-use super::image::{self, Entry, Image};
 use super::jit::{Options, Report, Settings};
 use super::lifetime::Lifetime;
 use super::memory::Memory;
-use super::{Error, Result, names};
+use super::{Error, Result};
+use crate::code::compile::Compiled;
+use crate::code::image::{self, Entry, Image};
+use crate::code::names;
 use crate::driver::{self, Handle, Status, check, fetch, ffi};
 use cust::sys::{self, CUfunction, CUmod_st, CUresult};
 use std::collections::HashMap;

@@ -1,7 +1,7 @@
 //! Checks a launch's arguments against a kernel's signature, and lays them out.
 
-use super::{Error, Result};
-use cust::memory::bytemuck::cast_slice_mut;
+use crate::error::{Error, Result};
+use bytemuck::cast_slice_mut;
 use std::fmt;
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! Finds kernels and variables by their C++ names.
 
-use super::{Error, Result};
 use crate::driver::Status;
+use crate::error::{Error, Result};
 use cpp_demangle::{DemangleOptions, Symbol};
 
 /// The most names that a message lists.

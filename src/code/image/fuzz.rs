@@ -1,7 +1,7 @@
 //! Seeded mutation of real images. `FERROCUDA_FUZZ_ROUNDS` makes the run longer.
 
 use super::{Image, entries};
-use crate::gpu::names;
+use crate::code::names;
 use std::path::Path;
 
 /// Fragments that steer mutants towards the parsers' branches.

@@ -1,6 +1,6 @@
 //! Reads just enough of PTX text to hand it over cleanly and to know its kernels' parameters.
 
-use crate::gpu::arguments::Class;
+use crate::code::signature::Class;
 use memchr::{memchr, memmem};
 use std::collections::HashMap;
 

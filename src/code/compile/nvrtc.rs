@@ -3,7 +3,7 @@
 use super::locate::Toolkit;
 use super::{Compiled, Request, signals};
 use crate::driver::{self, Status};
-use crate::gpu::{Error, Result};
+use crate::error::{Error, Result};
 use libloading::os::unix::Library;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;

@@ -6,8 +6,7 @@ mod locate;
 mod nvrtc;
 mod signals;
 
-use super::device::Device;
-use super::{Error, Result};
+use crate::error::{Error, Result};
 use cache::{Cache, Key};
 use locate::Toolkit;
 use std::path::PathBuf;
@@ -40,9 +39,19 @@ pub struct Compiled {
     pub link_names: Vec<(String, String)>,
 }
 
-pub fn compile(device: &Device, request: &Request, places: &Places) -> Result<Compiled> {
-    super::caller::require_outside_callback("compile")?;
-    let capability = device.capability()?;
+/// The device and the driver that are to load the result.
+pub struct Target {
+    /// Ten times the major compute capability, plus the minor.
+    pub capability: i32,
+    /// As `cuDriverGetVersion` gives it, such as 12040.
+    pub driver_version: i32,
+}
+
+pub fn compile(request: &Request, target: &Target, places: &Places) -> Result<Compiled> {
+    let Target {
+        capability,
+        driver_version: _driver_version,
+    } = *target;
     let run = || {
         let toolkit = Toolkit::locate(places.nvrtc.as_deref())?;
         let key = || key(request, &toolkit, capability);

@@ -1,7 +1,7 @@
 //! Finds NVRTC and the headers that were installed with it, if possible without loading it.
 
 use crate::driver::{self, Status};
-use crate::gpu::{Error, Result};
+use crate::error::{Error, Result};
 use libloading::os::unix::Library;
 use std::env;
 use std::ffi::c_void;

@@ -5,8 +5,8 @@ mod ptx;
 
 pub use ptx::{Entry, entries};
 
-use super::{Error, Result};
 use crate::driver::Status;
+use crate::error::{Error, Result};
 use memchr::memmem;
 
 /// An image that is whole, in memory that is aligned and ends in a NUL.
@@ -29,7 +29,7 @@ impl Image {
 
     fn copy_of(bytes: &[u8], is_ptx: bool) -> Self {
         let mut words = vec![0; bytes.len() / 8 + 1];
-        cust::memory::bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
         Self {
             words,
             len: bytes.len(),
@@ -39,7 +39,7 @@ impl Image {
 
     /// The image; with the final NUL if it is text.
     pub fn bytes(&self) -> &[u8] {
-        &cust::memory::bytemuck::cast_slice(&self.words)[..self.len + usize::from(self.is_ptx)]
+        &bytemuck::cast_slice(&self.words)[..self.len + usize::from(self.is_ptx)]
     }
 
     pub fn ptx(&self) -> Option<&[u8]> {

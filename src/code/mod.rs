@@ -1,0 +1,7 @@
+//! Kernel code before it reaches a device: images, signatures, C++ names, NVRTC and its cache.
+//! Nothing here needs a driver.
+
+pub mod compile;
+pub mod image;
+pub mod names;
+pub mod signature;
