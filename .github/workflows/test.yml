@@ -14,16 +14,18 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-java@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-java@v5
         with:
           distribution: temurin
           java-version: 17
           cache: gradle
+      # Installs the version and the components that rust-toolchain.toml names.
+      - run: rustup toolchain install
       - run: make test
       - run: make consumers
       - run: make gpu-bundle
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: gpu-bundle
           path: build/ferrocuda-gpu-bundle.tar.xz
@@ -37,15 +39,20 @@ jobs:
     runs-on: [self-hosted, linux, x64, gpu]
     timeout-minutes: 45
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: gpu-bundle
       - run: rm -rf ferrocuda-gpu-bundle results && tar -xf ferrocuda-gpu-bundle.tar.xz
       - run: ferrocuda-gpu-bundle/example Mandelbrot
       - run: ferrocuda-gpu-bundle/test
+      - name: Run the suite with the launch queue off
+        run: ferrocuda-gpu-bundle/test
+        env:
+          JAVA_OPTS: -Dferrocuda.queue=false
+          FERROCUDA_RESULTS: ${{ github.workspace }}/results/without-queue
       - run: ferrocuda-gpu-bundle/sanitize
       - run: ferrocuda-gpu-bundle/bench
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: gpu-results

@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # What the scripts in this folder share. They read these variables, all optional:
-#   JAVA_OPTS          JVM options, separated by spaces; they win over the scripts' own
-#   FERROCUDA_OPTIONS  the same, one to a line, for values with spaces
-#   FERROCUDA_JAVA     the java command (default: the bundled runtime)
+#   JAVA_OPTS       JVM options, separated by spaces; they win over the scripts' own
+#   FERROCUDA_JAVA  the java command (default: the bundled runtime)
 set -euo pipefail
 
 home=$(dirname "$(readlink -f "$0")")
@@ -12,15 +11,8 @@ base_path=$home/lib/ferrocuda.jar:$home/classes/runner
 
 user_options=()
 if ((java_release >= 24)); then user_options+=(--enable-native-access=ALL-UNNAMED); fi
-if [[ -n ${FERROCUDA_OPTIONS:-} ]]; then mapfile -t -O "${#user_options[@]}" user_options <<<"$FERROCUDA_OPTIONS"; fi
 read -r -a words <<<"${JAVA_OPTS:-}"
 user_options+=("${words[@]}")
-
-# Prints the class path of a source set: with its part for Java 17 where this JVM can run that.
-classes() {
-  printf %s "$home/classes/$1"
-  if ((java_release >= 17)) && [[ -d $home/classes/${1}17 ]]; then printf :%s "$home/classes/${1}17"; fi
-}
 
 # Ends the script unless there is a device. The emulator counts only when -Dferrocuda.driver names it.
 require_device() {

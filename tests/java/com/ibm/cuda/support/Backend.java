@@ -45,6 +45,11 @@ public final class Backend {
     return requiredPath("ferrocuda.test.jar");
   }
 
+  /** Returns the jar of sources that is published with it, for tests tagged {@code checkout}. */
+  public static Path sourcesJarFile() {
+    return requiredPath("ferrocuda.test.sourcesJar");
+  }
+
   /** Returns the root of the source tree, for tests tagged {@code checkout}. */
   public static Path checkout() {
     return requiredPath("ferrocuda.test.root");
