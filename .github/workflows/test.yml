@@ -23,6 +23,7 @@ jobs:
       # Installs the version and the components that rust-toolchain.toml names.
       - run: rustup toolchain install
       - run: make test
+      - run: make test-no-queue
       - run: make consumers
       - run: make gpu-bundle
       - uses: actions/upload-artifact@v7
@@ -45,10 +46,8 @@ jobs:
       - run: rm -rf ferrocuda-gpu-bundle results && tar -xf ferrocuda-gpu-bundle.tar.xz
       - run: ferrocuda-gpu-bundle/example Mandelbrot
       - run: ferrocuda-gpu-bundle/test
-      - name: Run the suite with the launch queue off
-        run: ferrocuda-gpu-bundle/test
+      - run: ferrocuda-gpu-bundle/test -Dferrocuda.queue=false
         env:
-          JAVA_OPTS: -Dferrocuda.queue=false
           FERROCUDA_RESULTS: ${{ github.workspace }}/results/without-queue
       - run: ferrocuda-gpu-bundle/sanitize
       - run: ferrocuda-gpu-bundle/bench
