@@ -2,6 +2,7 @@
 # What the scripts in this folder share. They read these variables, all optional:
 #   JAVA_OPTS       JVM options, separated by spaces; they win over the scripts' own
 #   FERROCUDA_JAVA  the java command (default: the bundled runtime)
+# An argument of the form -Dferrocuda.NAME=VALUE goes to the JVM too, and wins over JAVA_OPTS.
 set -euo pipefail
 
 home=$(dirname "$(readlink -f "$0")")
@@ -13,6 +14,16 @@ user_options=()
 if ((java_release >= 24)); then user_options+=(--enable-native-access=ALL-UNNAMED); fi
 read -r -a words <<<"${JAVA_OPTS:-}"
 user_options+=("${words[@]}")
+
+# The calling script keeps the other arguments as its "$@".
+arguments=()
+for argument in "$@"; do
+  case $argument in
+    -Dferrocuda.*) user_options+=("$argument") ;;
+    *) arguments+=("$argument") ;;
+  esac
+done
+set -- "${arguments[@]}"
 
 # Ends the script unless there is a device. The emulator counts only when -Dferrocuda.driver names it.
 require_device() {
