@@ -9,6 +9,8 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import com.ibm.cuda.support.Backend;
 import com.ibm.cuda.support.Jvm;
 import com.ibm.cuda.support.NeedsEmulator;
+import examples.BitonicSort;
+import examples.Decode;
 import examples.HeatDiffusion;
 import examples.Mandelbrot;
 import examples.MatrixProduct;
@@ -73,6 +75,16 @@ class ExamplesTest {
     assertMentions(run(Reduction.class), "the sum");
   }
 
+  @Test
+  void bitonicSortSorts() throws Exception {
+    assertMentions(run(BitonicSort.class), "order " + MATCH);
+  }
+
+  @Test
+  void decodeChoosesTheLikeliestTokens() throws Exception {
+    assertMentions(run(Decode.class), "tokens " + MATCH);
+  }
+
   @NeedsEmulator
   @ParameterizedTest
   @ValueSource(
@@ -81,7 +93,9 @@ class ExamplesTest {
         HeatDiffusion.class,
         Pipeline.class,
         MatrixProduct.class,
-        Reduction.class
+        Reduction.class,
+        BitonicSort.class,
+        Decode.class
       })
   void anExampleFailsWhenItsKernelDoesNothing(Class<?> example) throws Exception {
     String picture = folder.resolve("set.png").toString();
