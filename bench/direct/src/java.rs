@@ -1,8 +1,8 @@
 //! The few JNI calls that the entry points need.
 
 use crate::driver::Result;
-use jni_sys::{JNIEnv, JNINativeInterface__1_4, jlongArray, jobject, jstring};
-use std::ffi::{CStr, CString, c_void};
+use jni_sys::{JNIEnv, JNINativeInterface__1_4, jobject};
+use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 
 /// The environment that the JVM hands to a native method. No other code can make one.
@@ -30,44 +30,32 @@ impl Env {
         })
     }
 
-    /// # Safety
-    /// `string` is a live `String`.
-    pub unsafe fn text(self, string: jstring) -> Result<CString> {
-        // SAFETY: the characters end in NUL and are copied before they are released.
-        unsafe {
-            let characters = (self.table().GetStringUTFChars)(self.0, string, null_mut());
-            if characters.is_null() {
-                return Err("no memory for a string".into());
-            }
-            let text = CStr::from_ptr(characters).to_owned();
-            (self.table().ReleaseStringUTFChars)(self.0, string, characters);
-            Ok(text)
-        }
-    }
-
-    /// # Safety
-    /// `array` is a live `long[]`.
-    pub unsafe fn longs(self, array: jlongArray) -> Vec<i64> {
-        // SAFETY: the vector has the array's length.
-        unsafe {
-            let length = (self.table().GetArrayLength)(self.0, array);
-            let mut values = vec![0; length as usize];
-            (self.table().GetLongArrayRegion)(self.0, array, 0, length, values.as_mut_ptr());
-            values
-        }
-    }
-
-    /// The address and size of a buffer's memory.
+    /// Lends `body` the array's own memory, without a copy. The collector waits meanwhile.
     ///
     /// # Safety
-    /// `buffer` is a live, direct `ByteBuffer`.
-    pub unsafe fn memory(self, buffer: jobject) -> (*mut c_void, usize) {
-        // SAFETY: the caller vouches for the buffer.
+    /// `array` is a live array of a primitive type, and `body` makes no JNI call.
+    pub unsafe fn with_array<T>(
+        self,
+        array: jobject,
+        body: impl FnOnce(*mut c_void) -> Result<T>,
+    ) -> Result<T> {
+        // SAFETY: by the caller's promise, and the memory is released once.
         unsafe {
-            let address = (self.table().GetDirectBufferAddress)(self.0, buffer);
-            let size = (self.table().GetDirectBufferCapacity)(self.0, buffer);
-            (address, size as usize)
+            let memory = (self.table().GetPrimitiveArrayCritical)(self.0, array, null_mut());
+            if memory.is_null() {
+                return Err("the JVM did not lend the array".into());
+            }
+            let result = body(memory);
+            (self.table().ReleasePrimitiveArrayCritical)(self.0, array, memory, 0);
+            result
         }
+    }
+
+    /// # Safety
+    /// `buffer` is a live, direct NIO buffer.
+    pub unsafe fn address(self, buffer: jobject) -> *mut c_void {
+        // SAFETY: the caller vouches for the buffer.
+        unsafe { (self.table().GetDirectBufferAddress)(self.0, buffer) }
     }
 
     /// # Safety

@@ -1,246 +1,144 @@
 //! The native methods of `bench.Direct`: the CUDA driver called with nothing in between.
 //!
-//! The timed ones run whole loops, so that one JNI call is shared among many driver calls. Nothing
-//! is checked: each trusts `bench.Direct` for live handles and non-null objects.
+//! Nothing is checked. Each method trusts `bench.Direct` for live handles, for addresses and arrays
+//! that are long enough, and for text that ends in NUL.
 
 #![allow(non_snake_case, reason = "the names are JNI's and the driver's")]
 
 mod driver;
 mod java;
 
-use driver::{Driver, Handle, call, enter};
+use driver::{Driver, Handle, Result, call};
 use java::Env;
-use jni_sys::{jclass, jlongArray, jobject, jstring};
-use std::ffi::c_void;
+use jni_sys::{jclass, jobject};
+use std::cell::Cell;
+use std::ffi::CStr;
 use std::ptr::null_mut;
+use std::time::{Duration, Instant};
+
+// These repeat `bench.Launches`: its constants, and the ordinals of its enum `Before`.
+const ARGUMENT_WORDS: usize = 17;
+const STORED_WORDS: usize = 16;
+const EVENTS: usize = 100;
+const FILL: i32 = 1;
+const UPLOAD: i32 = 2;
+const EVENT: i32 = 3;
 
 #[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_open(env: Env, _: jclass, path: jstring) {
-    // SAFETY: Java passes a string.
-    env.throwing(|| driver::open(&unsafe { env.text(path) }?.to_string_lossy()))
+unsafe extern "system" fn Java_bench_Direct_open(env: Env, _: jclass, path: jobject) {
+    // SAFETY: Java passes a byte array that ends in NUL.
+    let path = unsafe { env.with_array(path, |text| Ok(CStr::from_ptr(text.cast()).to_owned())) };
+    env.throwing(|| driver::open(&path?.to_string_lossy()))
 }
 
-#[unsafe(no_mangle)]
-extern "system" fn Java_bench_Direct_allocate(env: Env, _: jclass, bytes: i64) -> Handle {
-    env.throwing(|| {
-        let (driver, mut address) = (enter()?, 0);
-        // SAFETY: the driver writes one address.
-        unsafe { call!(driver.cuMemAlloc_v2(&mut address, bytes as usize)) }?;
-        Ok(address)
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_free(env: Env, _: jclass, address: Handle) {
-    env.throwing(|| {
-        let driver = enter()?;
-        // SAFETY: the address came from `allocate`.
-        unsafe { call!(driver.cuMemFree_v2(address)) }
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_zero(env: Env, _: jclass, address: Handle, bytes: i64) {
-    env.throwing(|| {
-        let driver = enter()?;
-        // SAFETY: the range lies in an allocation.
-        unsafe {
-            call!(driver.cuMemsetD8Async(address, 0, bytes as usize, 0))?;
-            call!(driver.cuStreamSynchronize(0))
+/// Exports each function as a static native method. Its body has the JNI environment and the driver
+/// under the two names given first, runs with the context current, and gives a `Result`.
+macro_rules! natives {
+    ($env:ident, $driver:ident; $(fn $name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
+        #[unsafe(export_name = concat!("Java_bench_Direct_", stringify!($name)))]
+        unsafe extern "system" fn $name($env: Env, _: jclass, $($parameter: $type),*) $(-> $result)? {
+            $env.throwing(|| {
+                #[allow(unused_variables, reason = "not every body calls the driver")]
+                let $driver = driver::enter()?;
+                // SAFETY: `bench.Direct` passes what the top of this file asks for.
+                unsafe { $body }
+            })
         }
-    })
+    )*};
 }
 
-#[unsafe(no_mangle)]
-extern "system" fn Java_bench_Direct_pinned(env: Env, _: jclass, bytes: i32) -> jobject {
-    env.throwing(|| {
-        let (driver, mut address) = (enter()?, null_mut());
-        // SAFETY: the driver writes one address, and the memory is never freed.
-        unsafe {
-            call!(driver.cuMemHostAlloc(&mut address, bytes as usize, 0))?;
-            Ok(env.buffer(address, bytes.into()))
+natives! {
+    env, cu;
+    fn memAlloc(bytes: usize) -> Handle { call!(cu.cuMemAlloc_v2(new, bytes)) }
+    fn memFree(address: Handle) { call!(cu.cuMemFree_v2(address)) }
+    fn memHostAlloc(bytes: usize) -> jobject {
+        Ok(env.buffer(call!(cu.cuMemHostAlloc(new, bytes, 0))?, bytes as i64))
+    }
+    fn copyArray(device: Handle, array: jobject, bytes: usize, up: bool) {
+        env.with_array(array, |host| match up {
+            true => call!(cu.cuMemcpyHtoD_v2(device, host, bytes)),
+            false => call!(cu.cuMemcpyDtoH_v2(host, device, bytes)),
+        })
+    }
+    fn copyPinned(device: Handle, buffer: jobject, bytes: usize, up: bool) {
+        match up {
+            true => call!(cu.cuMemcpyHtoDAsync_v2(device, env.address(buffer), bytes, 0)),
+            false => call!(cu.cuMemcpyDtoHAsync_v2(env.address(buffer), device, bytes, 0)),
         }
-    })
-}
+    }
+    fn ctxSynchronize() { call!(cu.cuCtxSynchronize()) }
+    fn streamCreate() -> Handle { call!(cu.cuStreamCreateWithPriority(new, 0, 0)) }
+    fn streamDestroy(stream: Handle) { call!(cu.cuStreamDestroy_v2(stream)) }
+    fn eventCreate() -> Handle { call!(cu.cuEventCreate(new, 0)) }
+    fn eventDestroy(event: Handle) { call!(cu.cuEventDestroy_v2(event)) }
+    fn moduleLoad(image: jobject) -> Handle {
+        env.with_array(image, |image| call!(cu.cuModuleLoadDataEx(new, image, 0, null_mut(), null_mut())))
+    }
+    fn moduleGetFunction(module: Handle, name: jobject) -> Handle {
+        env.with_array(name, |name| call!(cu.cuModuleGetFunction(new, module, name)))
+    }
+    fn launchKernel(function: Handle, blocks: i32, threads: i32, a: i64, b: i64, c: i64, d: i64) {
+        launch(cu, function, blocks, threads, 0, &[&a, &b, &c, &d].map(std::ptr::from_ref))
+    }
+    fn copyForever(array: jobject, count: usize) -> Handle {
+        env.with_array(array, |words| {
+            let words = std::slice::from_raw_parts(words.cast::<i64>(), count);
+            Ok(words.to_vec().leak().as_ptr() as Handle)
+        })
+    }
 
-#[unsafe(no_mangle)]
-extern "system" fn Java_bench_Direct_newStream(env: Env, _: jclass) -> Handle {
-    env.throwing(|| {
-        let (driver, mut stream) = (enter()?, 0);
-        // SAFETY: the driver writes one handle.
-        unsafe { call!(driver.cuStreamCreateWithPriority(&mut stream, 0, 0)) }?;
-        Ok(stream)
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_module(env: Env, _: jclass, ptx: jstring) -> Handle {
-    env.throwing(|| {
-        let (driver, mut module) = (enter()?, 0);
-        // SAFETY: Java passes a string, whose copy ends in NUL and outlives the call.
-        unsafe {
-            let ptx = env.text(ptx)?;
-            call!(driver.cuModuleLoadDataEx(&mut module, ptx.as_ptr(), 0, null_mut(), null_mut()))?;
-        }
-        Ok(module)
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_function(
-    env: Env,
-    _: jclass,
-    module: Handle,
-    name: jstring,
-) -> Handle {
-    env.throwing(|| {
-        let (driver, mut function) = (enter()?, 0);
-        // SAFETY: the module is loaded, and the name's copy ends in NUL and outlives the call.
-        unsafe {
-            let name = env.text(name)?;
-            call!(driver.cuModuleGetFunction(&mut function, module, name.as_ptr()))?;
-        }
-        Ok(function)
-    })
-}
-
-/// Copies all of `host`, `times` times: blocking copies if `stream` is 0, else queued ones and a wait.
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_copy(
-    env: Env,
-    _: jclass,
-    device: Handle,
-    host: jobject,
-    up: bool,
-    stream: Handle,
-    times: i32,
-) {
-    env.throwing(|| {
-        let driver = enter()?;
-        // SAFETY: `host` is direct and no larger than the allocation, and every copy has ended on return.
-        unsafe {
-            let (host, bytes) = env.memory(host);
-            for _ in 0..times {
-                match (up, stream) {
-                    (true, 0) => call!(driver.cuMemcpyHtoD_v2(device, host, bytes)),
-                    (false, 0) => call!(driver.cuMemcpyDtoH_v2(host, device, bytes)),
-                    (true, _) => call!(driver.cuMemcpyHtoDAsync_v2(device, host, bytes, stream)),
-                    (false, _) => call!(driver.cuMemcpyDtoHAsync_v2(host, device, bytes, stream)),
-                }?;
+    // One run of `bench.Launches`, which explains the parameters, and the wait that follows it.
+    fn launchRun(
+        functions: *const Handle, pattern: *const [i64; 3], period: i32, arguments: *const [i64; ARGUMENT_WORDS],
+        step_index: i32, before: i32, events: *const Handle, gap_nanos: i32, stream: Handle, first_step: i32,
+        length: i32
+    ) {
+        // The driver takes a pointer to each argument, and Java gives each argument a 64-bit word.
+        let words = (*arguments).map(Cell::new);
+        let pointers = words.each_ref().map(|word| word.as_ptr().cast_const());
+        let stored = words[1].get();
+        let gap = Duration::from_nanos(gap_nanos as u64);
+        for step in first_step..first_step + length {
+            if !gap.is_zero() {
+                let start = Instant::now();
+                while start.elapsed() < gap {}
             }
-            call!(driver.cuStreamSynchronize(stream))
-        }
-    })
-}
-
-/// Runs `repeats` bursts of `length` launches, and waits after each burst. `bench.Series` says how
-/// the step picks the function and the grid.
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_launch(
-    env: Env,
-    _: jclass,
-    functions: jlongArray,
-    grids: i32,
-    arguments: *mut *mut c_void,
-    step_index: i32,
-    stream: Handle,
-    first_step: i32,
-    length: i32,
-    repeats: i32,
-) {
-    env.throwing(|| {
-        let driver = enter()?;
-        // SAFETY: Java passes an array.
-        let functions = unsafe { env.longs(functions) };
-        let mut step = first_step as u32;
-        for _ in 0..repeats {
-            for _ in 0..length {
-                let function = functions[(step % functions.len() as u32) as usize];
-                let blocks = 1 + step % grids as u32;
-                // SAFETY: Java passes what `arguments` made for this function.
-                unsafe {
-                    launch(
-                        driver, function, blocks, stream, arguments, step_index, step,
-                    )
-                }?;
-                step = step.wrapping_add(1);
+            match before {
+                FILL => call!(cu.cuMemsetD32Async(stored, step, STORED_WORDS, stream))?,
+                // The driver has taken a small copy's pageable data when the call returns.
+                UPLOAD => {
+                    let data = [step; STORED_WORDS];
+                    call!(cu.cuMemcpyHtoDAsync_v2(stored, data.as_ptr().cast(), size_of_val(&data), stream))?
+                }
+                EVENT => call!(cu.cuEventRecord(*events.add(step as usize % EVENTS), stream))?,
+                _ => {}
             }
-            // SAFETY: the stream is the default one or came from `newStream`.
-            unsafe { call!(driver.cuStreamSynchronize(stream)) }?;
+            let [kernel, blocks, mask] = *pattern.add((step % period) as usize);
+            words[step_index as usize].set(i64::from(step) & mask);
+            launch(cu, *functions.add(kernel as usize), blocks as i32, 1, stream, &pointers)?;
         }
-        Ok(())
-    })
-}
-
-/// One launch on the default stream: the least that any binding over JNI has to do.
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_launchOnce(
-    env: Env,
-    _: jclass,
-    function: Handle,
-    arguments: *mut *mut c_void,
-    step_index: i32,
-    step: i32,
-) {
-    // SAFETY: Java passes what `arguments` made for this function, on a thread that has entered.
-    env.throwing(|| unsafe {
-        launch(
-            driver::opened()?,
-            function,
-            1,
-            0,
-            arguments,
-            step_index,
-            step as u32,
-        )
-    })
-}
-
-/// Makes a pointer to each of `words`, all of which last as long as the process.
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_bench_Direct_arguments(
-    env: Env,
-    _: jclass,
-    words: jlongArray,
-) -> *mut *mut c_void {
-    // SAFETY: Java passes an array.
-    let words = unsafe { env.longs(words) }.leak();
-    let pointers: Vec<_> = words
-        .iter_mut()
-        .map(|word| (&raw mut *word).cast())
-        .collect();
-    pointers.leak().as_mut_ptr()
+        match stream {
+            0 => call!(cu.cuCtxSynchronize()),
+            _ => call!(cu.cuStreamSynchronize(stream)),
+        }
+    }
 }
 
 /// # Safety
-/// `arguments` has a pointer to a word for each parameter, and this thread has them to itself.
-#[inline(always)]
+/// The handles are live, and `arguments` has a pointer to a value for each of the function's parameters.
 unsafe fn launch(
-    driver: &Driver,
+    cu: &Driver,
     function: Handle,
-    blocks: u32,
+    blocks: i32,
+    threads: i32,
     stream: Handle,
-    arguments: *mut *mut c_void,
-    step_index: i32,
-    step: u32,
-) -> Result<(), String> {
+    arguments: &[*const i64],
+) -> Result<()> {
+    let (args, extra) = (arguments.as_ptr(), null_mut());
     // SAFETY: by the caller's promise.
     unsafe {
-        (*arguments.add(step_index as usize))
-            .cast::<u32>()
-            .write(step);
-        call!(driver.cuLaunchKernel(
-            function,
-            blocks,
-            1,
-            1,
-            1,
-            1,
-            1,
-            0,
-            stream,
-            arguments,
-            null_mut()
+        call!(cu.cuLaunchKernel(
+            function, blocks, 1, 1, threads, 1, 1, 0, stream, args, extra
         ))
     }
 }

@@ -1,69 +1,72 @@
 package bench;
 
 import com.ibm.cuda.CudaException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.List;
 
-/** What ferrocuda and JCuda both offer, so that a benchmark of the two is written once. */
+/**
+ * A way to reach device 0. Each has memory, streams and a module of its own: ferrocuda stops
+ * queueing work while an address or a handle of its own is in other hands.
+ */
 interface Binding {
-  /** Device memory. Counts are in floats, from the start of the memory and of the array. */
-  interface Memory extends Counter {
-    void upload(float[] source, int count) throws CudaException;
+  List<String> NAMES = List.of(Table.OURS, Table.DIRECT, Table.JCUDA);
 
-    void download(float[] target, int count) throws CudaException;
+  /** Device memory. */
+  interface Memory {
+    /** Copies from the start of the buffer to its limit. A copy of pinned memory is only queued. */
+    void copy(FloatBuffer host, boolean up) throws CudaException;
 
-    void fill(int value, int count) throws CudaException;
-
-    void copyFrom(Memory source, int count) throws CudaException;
-  }
-
-  /** The loaded module of the saxpy kernel. */
-  interface Saxpy extends AutoCloseable {
-    int BLOCK = 256;
-
-    static int blocks(int count) {
-      return (count + BLOCK - 1) / BLOCK;
-    }
-
-    void launch(Memory y, Memory x, float a, int count) throws CudaException;
-
-    @Override
-    void close() throws CudaException;
-  }
-
-  /** Makes a binding's contender. */
-  interface Entry {
-    Contender enter(Binding binding) throws Exception;
+    void free() throws CudaException;
   }
 
   Memory allocate(long bytes) throws CudaException;
 
-  Saxpy load(byte[] image) throws CudaException;
+  /**
+   * Launches a kernel of bench.cu on the default stream. Its third parameter is a float or an int.
+   */
+  void launch(String kernel, int blocks, int threads, Memory a, Memory b, Number c, int d)
+      throws CudaException;
 
   void synchronize() throws CudaException;
 
-  /** Waits until the last upload has reached the device, if it may not have. */
-  void finishUpload();
+  Contender launches(Launches launches) throws Exception;
 
-  /** An action that records an event and waits for it. It throws unless the event is then done. */
-  Action eventRoundTrip() throws CudaException;
-
-  /** An action that queues the callback on a stream and waits for the stream. */
-  Action callbackRoundTrip(Runnable callback) throws CudaException;
-
+  /** Opens a binding on its first use, so that one that cannot be loaded fails alone. */
   static Binding named(String name) {
-    return name.equals(Times.JCUDA) ? Jcuda.get() : Ferrocuda.INSTANCE;
+    if (name.equals(Table.OURS)) {
+      return Ferrocuda.INSTANCE;
+    }
+    return name.equals(Table.DIRECT) ? Direct.INSTANCE : Jcuda.INSTANCE;
   }
 
-  /** Starts a race of both bindings. */
-  static Race race(String label, Entry entry) {
-    Race race = new Race(label);
-    for (String name : names()) {
-      race.add(name, () -> entry.enter(named(name)));
-    }
+  /** Makes a binding's contender. */
+  interface Work {
+    Contender contender(Binding binding) throws Exception;
+  }
+
+  /** A race in which every binding does the work. */
+  static Race race(Work work) {
+    Race race = new Race();
+    NAMES.forEach(name -> race.add(name, () -> work.contender(named(name))));
     return race;
   }
 
-  static List<String> names() {
-    return Settings.JCUDA ? List.of(Times.OURS, Times.JCUDA) : List.of(Times.OURS);
+  /** bench.ptx, with the final NUL that the driver expects. */
+  static byte[] image() {
+    try (InputStream input = Binding.class.getResourceAsStream("/bench.ptx")) {
+      byte[] text = input.readAllBytes();
+      return Arrays.copyOf(text, text.length + 1);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** The bits that a kernel receives for a float or an int. */
+  static int bits(Number value) {
+    return value instanceof Float ? Float.floatToRawIntBits(value.floatValue()) : value.intValue();
   }
 }

@@ -5,140 +5,86 @@ import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGrid;
 import com.ibm.cuda.CudaKernel;
 import com.ibm.cuda.CudaModule;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Compiling from source, cold and from the disk cache, and the calls that come with it. */
 final class CompileBench {
-  private static final String COLD = "cold";
-  private static final String SMALL = "small source";
-  private static final String HEADERS = "fp16 and cooperative groups";
-  private static final int GLOBAL_BYTES = Settings.MIB;
+  private static final String SMALL = "__global__ void store(int *out) { *out = VALUE; }";
+  private static final String HEADERS =
+      "#include <cuda_fp16.h>\n#include <cooperative_groups.h>\n"
+          + "__global__ void store(int *out) {\n"
+          + "  float rank = cooperative_groups::this_thread_block().thread_rank();\n"
+          + "  *out = VALUE + (int) __half2float(__float2half(rank));\n}";
 
   private CompileBench() {}
 
-  static void run() {
-    for (int kernels : new int[] {1, Settings.scaled(100, 10)}) {
-      Report.attempt("C++ name", () -> lookUp(kernels));
+  static void run() throws Exception {
+    Table.start("Time from source to call.", List.of("Work", Table.OURS));
+    StringBuilder source = new StringBuilder("__device__ int table[1024];\n");
+    source.append(
+        "namespace sim { template <int N> __global__ void store(int *out) { *out = N + table[0];"
+            + " }\n");
+    for (int i = 1; i <= 100; i++) {
+      source.append("template __global__ void store<").append(i).append(">(int *);\n");
     }
-    for (Shape shape : List.of(Shape.FOUR, Shape.SIXTEEN)) {
-      new Race("bind(), " + shape.label).add(Times.OURS, () -> bind(shape)).run().row().print();
+    try (CudaModule module = CudaModule.compile(Ferrocuda.DEVICE, source + "}")) {
+      CudaKernel[] found = new CudaKernel[1];
+      row(
+          "find a C++ name among 100",
+          () -> found[0] = new CudaKernel(module, "sim::store<100>"),
+          () -> check(100, found[0]));
+      row(
+          "find a global, write 4 B",
+          () -> {
+            try (CudaBuffer table = module.getGlobal("table").asBuffer()) {
+              table.copyFrom(new int[] {5});
+            }
+          },
+          () -> check(105, found[0]));
     }
-    for (int bytes : new int[] {Float.BYTES, GLOBAL_BYTES}) {
-      Race race = new Race("find a global, write " + Units.size(bytes));
-      race.add(Times.OURS, () -> global(bytes)).run().row().print();
-    }
-    for (String source : List.of(SMALL, HEADERS)) {
-      Report.attempt(source, () -> starts(source));
-    }
+    CudaKernel add16 = Ferrocuda.INSTANCE.kernel("add16");
+    row("`bind`, 16 arguments", () -> add16.bind(Styles.Sixteen.class), () -> {});
+    compile("a small source", SMALL, Settings.scaled(3, 1));
+    compile("fp16 and cooperative groups", HEADERS, 1);
   }
 
-  /** Compiles a source with a constant in it, and answers with the nanoseconds that that took. */
+  /** Compiles a source with a value in it, and prints the nanoseconds that this took. */
   public static void main(String[] arguments) throws CudaException {
-    int constant = Integer.parseInt(arguments[1]);
-    String source = source(arguments[0], constant);
+    String source = arguments[0].replace("VALUE", arguments[1]);
     Ferrocuda.DEVICE.synchronize(); // Makes the context, which is no part of compiling.
     long start = System.nanoTime();
     try (CudaModule module = CudaModule.compile(Ferrocuda.DEVICE, source)) {
-      long nanos = System.nanoTime() - start;
-      checkStores(constant, new CudaKernel(module, "store"));
-      Jvm.answer(nanos);
+      Jvm.answer((double) (System.nanoTime() - start));
+      check(Integer.parseInt(arguments[1]), new CudaKernel(module, "store"));
     }
   }
 
-  /** Each round has a new constant, so that no cache of NVRTC's or the driver's knows it either. */
-  private static void starts(String source) throws Exception {
-    Times times = new Times("warm start, " + source);
-    Jvm.rounds(
-        () -> {
-          Path cache = Files.createTempDirectory(Settings.scratch(), "cache");
-          Jvm jvm = new Jvm().flags("-Dferrocuda.cache=" + cache);
-          String constant = String.valueOf(ThreadLocalRandom.current().nextInt(1, 1 << 30));
-          for (String name : List.of(COLD, Times.OURS)) {
-            times.add(name, (double) jvm.ask(CompileBench.class, source, constant));
-          }
-        });
-    times.log();
-    times.row().faster(COLD, 10).print();
-  }
-
-  private static String source(String name, int constant) {
-    if (name.equals(SMALL)) {
-      return "__global__ void store(int *out) { *out = " + constant + "; }";
+  /** Each round has a new value, so that no cache knows the source until the first JVM has run. */
+  private static void compile(String label, String source, int rounds) throws Exception {
+    List<Double> cold = new ArrayList<>();
+    List<Double> cached = new ArrayList<>();
+    for (int i = 0; i < rounds; i++) {
+      String value = String.valueOf(ThreadLocalRandom.current().nextInt(1 << 30));
+      cold.addAll(new Jvm().ask(CompileBench.class, source, value));
+      cached.addAll(new Jvm().ask(CompileBench.class, source, value));
     }
-    return "#include <cuda_fp16.h>\n#include <cooperative_groups.h>\n"
-        + "__global__ void store(int *out) {\n"
-        + "  float rank = cooperative_groups::this_thread_block().thread_rank();\n"
-        + ("  *out = " + constant + " + (int) __half2float(__float2half(rank));\n}\n");
+    Table.print(List.of("compile " + label + " in a new JVM", Table.time(Race.median(cold))));
+    Table.print(List.of("the same from the disk cache", Table.time(Race.median(cached))));
   }
 
-  private static void lookUp(int kernels) throws CudaException {
-    StringBuilder source =
-        new StringBuilder(
-            "namespace sim { template <int N> __global__ void store(int *out) { *out = N; }\n");
-    for (int i = 1; i <= kernels; i++) {
-      source.append("template __global__ void store<").append(i).append(">(int *);\n");
+  private static void row(String label, Action run, Action check) {
+    Race race = new Race().add(label, () -> new Contender(run, check));
+    Table.print(List.of(label, Table.time(race.run(100, 1).get(label))));
+  }
+
+  private static void check(int expected, CudaKernel kernel) throws CudaException {
+    try (CudaBuffer out = new CudaBuffer(Ferrocuda.DEVICE, Integer.BYTES)) {
+      int[] stored = new int[1];
+      kernel.launch(new CudaGrid(1, 1), out);
+      out.copyTo(stored);
+      Contender.require(stored[0] == expected, "the kernel stored " + stored[0]);
     }
-    String name = "sim::store<" + kernels + ">";
-    try (CudaModule module = CudaModule.compile(Ferrocuda.DEVICE, source + "}")) {
-      long start = System.nanoTime();
-      CudaKernel[] found = {new CudaKernel(module, name)};
-      double first = (double) (System.nanoTime() - start);
-      Contender contender =
-          new Contender(
-              1,
-              () -> found[0] = new CudaKernel(module, name),
-              () -> found[0] = null,
-              () -> checkStores(kernels, found[0]));
-      Race race = new Race("C++ name among " + kernels).add(Times.OURS, () -> contender);
-      race.run().row().note("first " + Units.time(first)).print();
-    }
-  }
-
-  private static void checkStores(int expected, CudaKernel kernel) throws CudaException {
-    try (Ferrocuda.Block out = Ferrocuda.INSTANCE.allocate(Integer.BYTES)) {
-      out.clear();
-      kernel.launch(new CudaGrid(1, 1), out.buffer);
-      Contender.requireEqual(expected, out.read());
-    }
-  }
-
-  /** Times bind() alone, and checks one launch through the last object that it made. */
-  private static Contender bind(Shape shape) throws Exception {
-    Series series = new Series(shape, 1, 1);
-    Rig rig = new Rig(series, null);
-    Series.Step[] bound = new Series.Step[1];
-    Action check =
-        () -> {
-          bound[0].run(7);
-          series.check(rig.counters, 7, 8, 1);
-        };
-    return new Contender(
-            1, () -> bound[0] = rig.launcher(Shape::bound), () -> Series.clear(rig.counters), check)
-        .closing(rig::close);
-  }
-
-  private static Contender global(int bytes) throws CudaException {
-    CudaModule module =
-        CudaModule.compile(
-            Ferrocuda.DEVICE,
-            ("__device__ float table[" + GLOBAL_BYTES / Float.BYTES + "];\n")
-                + "__global__ void store(int *out) { *out = table[0]; }");
-    float[] data = Floats.pattern(bytes / Float.BYTES);
-    Ferrocuda.Block table = new Ferrocuda.Block(module.getGlobal("table").asBuffer());
-    Action write =
-        () -> {
-          try (CudaBuffer view = module.getGlobal("table").asBuffer()) {
-            view.copyFrom(data);
-          }
-        };
-    Action check =
-        () -> {
-          Floats.check(table, new float[data.length], data.length, Floats::at);
-          checkStores((int) data[0], new CudaKernel(module, "store"));
-        };
-    return new Contender(1, write, table::clear, check).closing(module);
   }
 }

@@ -7,77 +7,56 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
-/** One way of doing a benchmark's work, and the proof that it was done. */
+/** One way to do a row's work. */
 final class Contender {
-  /** How many operations one run of {@link #work} holds. */
-  final int operations;
+  /** Does the work once, and waits until the device has finished it. */
+  final Action run;
 
-  /** The timed part. The device has finished when it returns. */
-  final Action work;
+  /** Follows the last turn: throws if the results are wrong, and releases what the runs used. */
+  final Action finish;
 
-  /** Wipes the results, so that {@link #check} cannot pass on what was there before. */
-  final Action reset;
+  /** Comes before each turn, and is not timed. */
+  Action prepare = () -> {};
 
-  final Action check;
-
-  Action beforeEachRound = Action.NOTHING;
-  Action release = Action.NOTHING;
-
-  Contender(int operations, Action work, Action reset, Action check) {
-    this.operations = operations;
-    this.work = work;
-    this.reset = reset;
-    this.check = check;
+  Contender(Action run, Action finish) {
+    this.run = run;
+    this.finish = finish;
   }
 
-  Contender beforeEachRound(Action action) {
-    beforeEachRound = action;
-    return this;
-  }
-
-  Contender closing(AutoCloseable resource) {
-    release = release.then(resource::close);
-    return this;
-  }
-
-  /** Runs several contenders at once. The time is that of one operation, as a thread sees it. */
+  /** A contender whose run is the runs of that many contenders at once, each on its own thread. */
   static Contender onThreads(int threads, Callable<Contender> factory) throws Exception {
-    List<Callable<Void>> tasks = new ArrayList<>();
-    int operations = 0;
-    Action reset = Action.NOTHING;
-    Action check = Action.NOTHING;
-    Action release = Action.NOTHING;
+    if (threads == 1) {
+      return factory.call();
+    }
+    List<Contender> parts = new ArrayList<>();
+    List<Callable<Contender>> runs = new ArrayList<>();
     for (int i = 0; i < threads; i++) {
-      Contender member = factory.call();
-      tasks.add(
+      Contender part = factory.call();
+      parts.add(part);
+      runs.add(
           () -> {
-            member.work.run();
-            return null;
+            part.run.run();
+            return part;
           });
-      operations = member.operations;
-      reset = reset.then(member.reset);
-      check = check.then(member.check);
-      release = release.then(member.release);
     }
     ExecutorService pool = Executors.newFixedThreadPool(threads);
-    Action work =
+    return new Contender(
         () -> {
-          for (Future<Void> task : pool.invokeAll(tasks)) {
-            task.get();
+          for (Future<Contender> run : pool.invokeAll(runs)) {
+            run.get();
           }
-        };
-    return new Contender(operations, work, reset, check)
-        .closing(pool::shutdown)
-        .closing(release::run);
+        },
+        () -> {
+          pool.shutdown();
+          for (Contender part : parts) {
+            part.finish.run();
+          }
+        });
   }
 
-  static void require(boolean condition, String complaint) {
+  static void require(boolean condition, String failure) {
     if (!condition) {
-      throw new IllegalStateException(complaint);
+      throw new IllegalStateException(failure);
     }
-  }
-
-  static void requireEqual(long expected, long actual) {
-    require(expected == actual, "expected " + expected + " but found " + actual);
   }
 }

@@ -1,192 +1,98 @@
 package bench;
 
-import static bench.Settings.GIB;
-import static bench.Settings.KIB;
-import static bench.Settings.MIB;
-
 import com.ibm.cuda.Cuda;
 import com.ibm.cuda.CudaException;
-import com.ibm.cuda.CudaStream;
-import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 
-/** Copies of floats in one direction at one size: alone, on many threads, and on a stream. */
+/** Copies of floats in one direction, each of them waited for. */
 final class CopyBench {
-  private static final int THREADS = 8;
-  private static final boolean[] DIRECTIONS = {true, false};
+  private static final int LARGEST = Settings.scaled(1 << 30, 2 << 20);
 
-  /** Bytes, the target over JCuda, the target over a pinned copy in percent, and 1 to chart it. */
-  private static final double[][] SIZES = {
-    {64, 1, 0, 0},
-    {4 * KIB, 1, 0, 1},
-    {64 * KIB, 1, 0, 0},
-    {256 * KIB, Row.NO_TARGET, 0, 0},
-    {MIB, 1.3, 0, 1},
-    {16 * MIB, 2, 0, 1},
-    {256 * MIB, 3, 80, 1},
-    {GIB, 3, 80, 0},
-  };
+  private CopyBench() {}
 
-  /** Copies between one host memory and one device memory, and waits for the last. */
-  private interface Link {
-    void copy(boolean up, int times) throws Exception;
-  }
+  static void run() throws CudaException {
+    Table table =
+        new Table("Time for a copy of a `float[]`, and the wait.", Table.PINNED, Table.JCUDA);
+    FloatBuffer pinned = Direct.INSTANCE.pinned(LARGEST);
+    rows(table, 1, pinned, 64, 4 << 10, 64 << 10, 256 << 10, 1 << 20, 16 << 20, 256 << 20, 1 << 30);
+    rows(table, 8, null, 64 << 10, 1 << 20, 32 << 20);
 
-  private final float[] pattern;
-  private final int bytes;
-  private final int count;
-  private final boolean up;
-  private final int times;
-
-  private CopyBench(float[] pattern, int fullSize, boolean up) {
-    this.pattern = pattern;
-    this.bytes = Settings.scaled(fullSize);
-    this.count = bytes / Float.BYTES;
-    this.up = up;
-    this.times = Settings.scaled(Math.max(1, Math.min(64, 32 * MIB / bytes)), 2);
-  }
-
-  static void arrays() {
-    float[] pattern = pattern(GIB);
-    float[] host = new float[pattern.length];
-    ByteBuffer pinned = Direct.pinned(pattern.length * Float.BYTES);
-    for (boolean up : DIRECTIONS) {
-      for (double[] size : SIZES) {
-        CopyBench bench = new CopyBench(pattern, (int) size[0], up);
-        Race race = Binding.race(bench.label(), binding -> bench.array(binding, host));
-        race.add(Times.DIRECT, () -> bench.direct(pinned, Direct.DEFAULT_STREAM));
-        Row row = race.run(size[0] < GIB ? 7 : 5, 15).row().faster(Times.JCUDA, size[1]);
-        if (size[2] > 0) {
-          row.faster(Times.DIRECT, size[2] / 100).bandwidth(bench.bytes);
-        }
-        if (size[3] > 0) {
-          row.chart("Copy float[]");
-        }
-        row.print();
+    table = new Table("Time for a queued copy. Here both copy pinned memory.");
+    FloatBuffer ours =
+        Cuda.allocatePinnedHostBuffer(64 << 20).order(ByteOrder.nativeOrder()).asFloatBuffer();
+    for (boolean up : new boolean[] {true, false}) {
+      for (int bytes : new int[] {1 << 20, Math.min(64 << 20, LARGEST)}) {
+        Race race =
+            new Race()
+                .add(Table.OURS, () -> copies(Ferrocuda.INSTANCE, ours, bytes, up, true))
+                .add(Table.DIRECT, () -> copies(Direct.INSTANCE, pinned, bytes, up, true));
+        table.row(label(up, bytes), race.run(150, copiesInRun(bytes)));
       }
     }
-  }
-
-  static void onThreads() {
-    asGuest("", THREADS, 64 * KIB, MIB, 32 * MIB);
   }
 
   static void onTwoCores() {
-    Contender.require(Runtime.getRuntime().availableProcessors() <= 2, "more than 2 cores in use");
-    asGuest("", 1, MIB, 16 * MIB, 256 * MIB);
-    asGuest(", 8 threads", THREADS, 16 * MIB);
+    Table table =
+        new Table("Time for a copy of a `float[]`, and the wait, on 2 cores.", Table.JCUDA);
+    rows(table, 1, null, 1 << 20, 16 << 20, 256 << 20);
+    rows(table, 8, null, 16 << 20);
   }
 
-  static void asynchronous() throws CudaException {
-    float[] pattern = pattern(64 * MIB);
-    ByteBuffer ours = Cuda.allocatePinnedHostBuffer((long) pattern.length * Float.BYTES);
-    ByteBuffer theirs = Direct.pinned(ours.capacity());
-    CudaStream stream = new CudaStream(Ferrocuda.DEVICE);
-    long directStream = Direct.newStream();
-    for (boolean up : DIRECTIONS) {
-      for (int size : new int[] {MIB, 64 * MIB}) {
-        CopyBench bench = new CopyBench(pattern, size, up);
-        Race race = new Race(bench.label()).add(Times.OURS, () -> bench.queued(ours, stream));
-        race.add(Times.DIRECT, () -> bench.direct(theirs, directStream));
-        race.run().row().faster(Times.DIRECT, 0.95).bandwidth(bench.bytes).print();
+  /** The sizes rise. The contenders copy the same arrays, of which each thread has its own. */
+  private static void rows(Table table, int threads, FloatBuffer pinned, int... sizes) {
+    float[][] arrays = new float[threads][Math.min(sizes[sizes.length - 1], LARGEST) / Float.BYTES];
+    for (boolean up : new boolean[] {true, false}) {
+      for (int bytes :
+          Arrays.stream(sizes).map(size -> Math.min(size, LARGEST)).distinct().toArray()) {
+        Race race =
+            Binding.race(
+                binding -> {
+                  Iterator<float[]> next = List.of(arrays).iterator();
+                  return Contender.onThreads(
+                      threads,
+                      () -> copies(binding, FloatBuffer.wrap(next.next()), bytes, up, false));
+                });
+        if (pinned != null) {
+          race.add(Table.PINNED, () -> copies(Direct.INSTANCE, pinned, bytes, up, false));
+        }
+        String label =
+            label(up, bytes) + (threads == 1 ? "" : " on each of " + threads + " threads");
+        table.row(label, race.run(250, copiesInRun(bytes)));
       }
     }
   }
 
-  /** The sizes are in rising order. Each thread has an array and device memory of its own. */
-  private static void asGuest(String suffix, int threads, int... sizes) {
-    float[] pattern = pattern(sizes[sizes.length - 1]);
-    float[][] hosts = new float[threads][pattern.length];
-    for (boolean up : DIRECTIONS) {
-      for (int size : sizes) {
-        CopyBench bench = new CopyBench(pattern, size, up);
-        Binding.Entry entry =
-            binding -> {
-              Iterator<float[]> next = List.of(hosts).iterator();
-              return Contender.onThreads(threads, () -> bench.array(binding, next.next()));
-            };
-        Binding.race(bench.label() + suffix, entry).run(5, 20).row().faster(Times.JCUDA, 1).print();
-      }
-    }
+  static String label(boolean up, int bytes) {
+    return (up ? "up " : "down ") + Table.size(bytes);
   }
 
-  private static float[] pattern(int bytes) {
-    return Floats.pattern(Settings.scaled(bytes) / Float.BYTES);
+  static int copiesInRun(int bytes) {
+    return Settings.scaled(Math.max(1, Math.min(64, (32 << 20) / bytes)), 2);
   }
 
-  private String label() {
-    return (up ? "up " : "down ") + Units.size(bytes);
-  }
-
-  private Contender array(Binding binding, float[] host) throws CudaException {
+  static Contender copies(Binding binding, FloatBuffer all, int bytes, boolean up, boolean queued)
+      throws CudaException {
+    FloatBuffer host = all.duplicate().limit(bytes / Float.BYTES);
     Binding.Memory memory = binding.allocate(bytes);
-    Link link =
-        (upward, repeats) -> {
-          for (int i = 0; i < repeats; i++) {
-            if (upward) {
-              memory.upload(host, count);
-              binding.finishUpload();
-            } else {
-              memory.download(host, count);
+    // A download to an array is complete on return. Any other copy may still be under way.
+    boolean waitForEach = !queued && (up || host.isDirect());
+    int copies = copiesInRun(bytes);
+    return new Contender(
+        () -> {
+          for (int i = 1; i <= copies; i++) {
+            memory.copy(host, up);
+            if (waitForEach || (queued && i == copies)) {
+              binding.synchronize();
             }
           }
-        };
-    return contender(FloatBuffer.wrap(host, 0, count), memory, link);
-  }
-
-  private Contender direct(ByteBuffer pinned, long stream) {
-    ByteBuffer host = start(pinned);
-    Direct.Block block = new Direct.Block(bytes);
-    return contender(
-        host.asFloatBuffer(),
-        block,
-        (upward, repeats) -> block.transfer(host, upward, stream, repeats));
-  }
-
-  private Contender queued(ByteBuffer pinned, CudaStream stream) throws CudaException {
-    ByteBuffer host = start(pinned);
-    Ferrocuda.Block block = Ferrocuda.INSTANCE.allocate(bytes);
-    Link link =
-        (upward, repeats) -> {
-          for (int i = 0; i < repeats; i++) {
-            if (upward) {
-              block.buffer.copyFromAsync(host.rewind(), stream);
-            } else {
-              block.buffer.copyToAsync(host.rewind(), stream);
-            }
-          }
-          stream.synchronize();
-        };
-    return contender(host.asFloatBuffer(), block, link);
-  }
-
-  private ByteBuffer start(ByteBuffer pinned) {
-    return pinned.duplicate().limit(bytes).slice().order(ByteOrder.LITTLE_ENDIAN);
-  }
-
-  /** Puts the pattern at the source and zeros at the target, and later looks for the pattern. */
-  private Contender contender(FloatBuffer host, Counter device, Link link) {
-    Action reset =
+        },
         () -> {
-          host.duplicate().put(pattern, 0, count);
-          if (up) {
-            device.clear();
-          } else {
-            link.copy(true, 1);
-            Floats.wipe(host);
-          }
-        };
-    Action check =
-        () -> {
-          if (up) {
-            Floats.wipe(host);
-            link.copy(false, 1);
-          }
-          Contender.require(host.equals(FloatBuffer.wrap(pattern, 0, count)), "the data differs");
-        };
-    return new Contender(times, () -> link.copy(up, times), reset, check).closing(device);
+          Floats.checkRoundTrip(binding, memory, host);
+          memory.free();
+        });
   }
 }

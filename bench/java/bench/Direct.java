@@ -1,135 +1,175 @@
 package bench;
 
-import java.io.IOException;
+import com.ibm.cuda.CudaException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
 
-/** The second baseline: the driver called from Rust (bench/direct), a whole loop to a JNI call. */
-final class Direct {
-  static final long DEFAULT_STREAM = 0;
+/** The baseline: the driver called from Rust (bench/direct). A run of launches is one JNI call. */
+final class Direct implements Binding {
+  static final Direct INSTANCE = new Direct();
 
-  static {
+  private final Map<String, Long> functions = new HashMap<>();
+  private final long module;
+
+  private Direct() {
     System.load(Path.of(System.getProperty("bench.direct")).toAbsolutePath().toString());
-    open(System.getProperty("ferrocuda.driver", "libcuda.so.1"));
-  }
-
-  private Direct() {}
-
-  /** A series' kernels and arguments. */
-  private static final class Setup {
-    final long[] functions;
-    final Block[] counters;
-    final long arguments;
-
-    Setup(Series series) throws IOException {
-      long module = module(series.shape.ptx.text());
-      functions = series.kernels().stream().mapToLong(name -> function(module, name)).toArray();
-      int[] constants = series.shape.constants();
-      counters = new Block[series.shape.buffers];
-      long[] words = new long[counters.length + 1 + constants.length];
-      for (int i = 0; i < counters.length; i++) {
-        counters[i] = new Block(Integer.BYTES);
-        words[i] = counters[i].address;
-      }
-      for (int i = 0; i < constants.length; i++) {
-        words[counters.length + 1 + i] = constants[i];
-      }
-      arguments = arguments(words);
-    }
-  }
-
-  static Contender launches(Series series, long stream) throws IOException {
-    Setup setup = new Setup(series);
-    return series.contender(
-        setup.counters,
-        first ->
-            launch(
-                setup.functions,
-                series.grids(),
-                setup.arguments,
-                setup.counters.length,
-                stream,
-                first,
-                series.length,
-                series.repeats));
-  }
-
-  /** Makes a JNI call for each launch, with nothing passed but the step and nothing checked. */
-  static Contender launchesOneByOne(Series series) throws IOException {
-    Setup setup = new Setup(series);
-    Series.Step burst =
-        series.burst(
-            step -> launchOnce(setup.functions[0], setup.arguments, setup.counters.length, step));
-    // A burst of no launches makes the context current, and waits.
-    Series.Wait wait =
-        () -> launch(setup.functions, 1, setup.arguments, 0, DEFAULT_STREAM, 0, 0, 1);
-    return series.contender(setup.counters, series.bursts(burst, wait)).beforeEachRound(wait::run);
+    open(text(System.getProperty("ferrocuda.driver", "libcuda.so.1")));
+    module = moduleLoad(Binding.image());
   }
 
   /** Page-locked memory that lasts as long as the process. */
-  static native ByteBuffer pinned(int bytes);
+  FloatBuffer pinned(int bytes) {
+    return memHostAlloc(bytes).order(ByteOrder.nativeOrder()).asFloatBuffer();
+  }
 
-  static native long newStream();
+  @Override
+  public Memory allocate(long bytes) {
+    return new Block(bytes);
+  }
 
-  private static native void open(String driver);
+  @Override
+  public void launch(String kernel, int blocks, int threads, Memory a, Memory b, Number c, int d) {
+    launchKernel(
+        function(kernel),
+        blocks,
+        threads,
+        ((Block) a).address,
+        ((Block) b).address,
+        Binding.bits(c),
+        d);
+  }
 
-  private static native long allocate(long bytes);
+  @Override
+  public void synchronize() {
+    ctxSynchronize();
+  }
 
-  private static native void free(long address);
+  @Override
+  public Contender launches(Launches run) throws CudaException {
+    List<Block> counters = run.allocate(this, Block.class);
+    long[] words = new long[Launches.ARGUMENT_WORDS];
+    for (int i = 0; i < run.counters; i++) {
+      words[i] = counters.get(i).address;
+    }
+    for (int i = 0; i < run.constants.length; i++) {
+      words[run.counters + 1 + i] = run.constants[i];
+    }
+    long[] handles = new long[run.before == Launches.Before.EVENT ? Launches.EVENTS : 0];
+    Arrays.setAll(handles, i -> eventCreate());
+    long events = toNative(Arrays.stream(handles));
+    long arguments = toNative(Arrays.stream(words));
+    long kernels = toNative(run.kernels.stream().mapToLong(this::function));
+    long pattern = toNative(Arrays.stream(run.pattern).flatMapToInt(Arrays::stream).asLongStream());
+    long stream = run.ownStream ? streamCreate() : 0;
+    @SuppressWarnings("EnumOrdinal") // The native loop repeats the order.
+    int before = run.before.ordinal();
+    return run.contender(
+        counters,
+        first ->
+            launchRun(
+                kernels,
+                pattern,
+                run.pattern.length,
+                arguments,
+                run.counters,
+                before,
+                events,
+                run.gapNanos,
+                stream,
+                first,
+                run.length),
+        () -> {
+          Arrays.stream(handles).forEach(Direct::eventDestroy);
+          if (run.ownStream) {
+            streamDestroy(stream);
+          }
+        });
+  }
 
-  private static native void zero(long address, long bytes);
+  private long function(String kernel) {
+    return functions.computeIfAbsent(kernel, name -> moduleGetFunction(module, text(name)));
+  }
 
-  private static native long module(String ptx);
+  private static byte[] text(String text) {
+    return (text + '\0').getBytes(StandardCharsets.UTF_8);
+  }
 
-  private static native long function(long module, String name);
+  private static long toNative(LongStream words) {
+    long[] array = words.toArray();
+    return copyForever(array, array.length);
+  }
 
-  private static native void copy(long device, ByteBuffer host, boolean up, long stream, int times);
-
-  private static native long arguments(long[] words);
-
-  private static native void launchOnce(long function, long arguments, int stepIndex, int step);
-
-  private static native void launch(
-      long[] functions,
-      int grids,
-      long arguments,
-      int stepIndex,
-      long stream,
-      int firstStep,
-      int length,
-      int repeats);
-
-  static final class Block implements Counter {
-    private final long address;
-    private final long bytes;
+  private static final class Block implements Memory {
+    final long address;
 
     Block(long bytes) {
-      this.address = allocate(bytes);
-      this.bytes = bytes;
-    }
-
-    /** Copies all of a direct buffer: blocking on the default stream, else queued and awaited. */
-    void transfer(ByteBuffer host, boolean up, long stream, int times) {
-      Contender.require(host.isDirect() && host.capacity() <= bytes, "unsuitable host buffer");
-      copy(address, host, up, stream, times);
+      address = memAlloc(bytes);
     }
 
     @Override
-    public void clear() {
-      zero(address, bytes);
+    public void copy(FloatBuffer host, boolean up) {
+      if (host.isDirect()) {
+        copyPinned(address, host, (long) host.limit() * Float.BYTES, up);
+      } else {
+        copyArray(address, host.array(), (long) host.limit() * Float.BYTES, up);
+      }
     }
 
     @Override
-    public int read() {
-      ByteBuffer word = ByteBuffer.allocateDirect(Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN);
-      transfer(word, false, DEFAULT_STREAM, 1);
-      return word.getInt(0);
-    }
-
-    @Override
-    public void close() {
-      free(address);
+    public void free() {
+      memFree(address);
     }
   }
+
+  private static native void open(byte[] driver);
+
+  private static native long memAlloc(long bytes);
+
+  private static native void memFree(long address);
+
+  private static native ByteBuffer memHostAlloc(long bytes);
+
+  private static native void copyArray(long device, float[] host, long bytes, boolean up);
+
+  private static native void copyPinned(long device, FloatBuffer host, long bytes, boolean up);
+
+  private static native void ctxSynchronize();
+
+  private static native long streamCreate();
+
+  private static native void streamDestroy(long stream);
+
+  private static native long eventCreate();
+
+  private static native void eventDestroy(long event);
+
+  private static native long moduleLoad(byte[] image);
+
+  private static native long moduleGetFunction(long module, byte[] name);
+
+  private static native void launchKernel(
+      long function, int blocks, int threads, long a, long b, long c, long d);
+
+  private static native long copyForever(long[] words, long count);
+
+  private static native void launchRun(
+      long functions,
+      long pattern,
+      int period,
+      long arguments,
+      int stepIndex,
+      int before,
+      long events,
+      int gapNanos,
+      long stream,
+      int firstStep,
+      int length);
 }

@@ -1,56 +1,48 @@
 package bench;
 
+import com.ibm.cuda.CudaException;
 import java.nio.FloatBuffer;
-import java.util.Arrays;
 
-/** The data that the benchmarks move. */
+/** Data for copies and jobs: small whole numbers, which float arithmetic keeps exact. */
 final class Floats {
-  private static final float[] ZEROS = new float[16 * Settings.KIB];
+  /** A prime, so that a piece copied to the wrong place does not match. */
+  private static final int PERIOD = 65_521;
 
   private Floats() {}
 
-  /** A whole number from 1 to 2^20, so that sums are exact, with no period that a chunk shares. */
-  static float at(int index) {
-    return (float) (1 + ((index * 0x9E3779B1) >>> 12));
+  /** Sets element i to {@code factor * (1 + i % PERIOD)}. */
+  static void fill(FloatBuffer host, int factor) {
+    float[] period = period(factor, host.limit());
+    for (FloatBuffer rest = host.duplicate(); rest.hasRemaining(); ) {
+      rest.put(period, 0, Math.min(PERIOD, rest.remaining()));
+    }
   }
 
-  static float[] pattern(int count) {
-    float[] values = new float[count];
-    fill(values);
-    return values;
+  /** Throws unless the buffer holds what {@link #fill} gives it. */
+  static void check(FloatBuffer host, int factor) {
+    float[] period = period(factor, host.limit());
+    for (int start = 0; start < host.limit(); start += PERIOD) {
+      int count = Math.min(PERIOD, host.limit() - start);
+      FloatBuffer piece = host.duplicate().position(start).limit(start + count);
+      Contender.require(piece.equals(FloatBuffer.wrap(period, 0, count)), "the data differs");
+    }
   }
 
-  static void fill(float[] values) {
+  static void checkRoundTrip(Binding binding, Binding.Memory memory, FloatBuffer host)
+      throws CudaException {
+    for (boolean up : new boolean[] {true, false}) {
+      fill(host, up ? 1 : 0);
+      memory.copy(host, up);
+      binding.synchronize();
+    }
+    check(host, 1);
+  }
+
+  private static float[] period(int factor, int limit) {
+    float[] values = new float[Math.min(PERIOD, limit)];
     for (int i = 0; i < values.length; i++) {
-      values[i] = at(i);
+      values[i] = (float) (factor * (1 + i));
     }
-  }
-
-  static void wipe(FloatBuffer buffer) {
-    for (FloatBuffer rest = buffer.duplicate(); rest.hasRemaining(); ) {
-      rest.put(ZEROS, 0, Math.min(ZEROS.length, rest.remaining()));
-    }
-  }
-
-  /** Checks the start of the array against a function of the index. */
-  static void check(float[] values, int count, Expected expected) {
-    for (int i = 0; i < count; i++) {
-      if (values[i] != expected.at(i)) {
-        throw new IllegalStateException("wrong value " + values[i] + " at index " + i);
-      }
-    }
-  }
-
-  /** Downloads the memory into the array, wiped first, and checks it. */
-  static void check(Binding.Memory memory, float[] values, int count, Expected expected)
-      throws Exception {
-    Arrays.fill(values, 0, count, 0);
-    memory.download(values, count);
-    check(values, count, expected);
-  }
-
-  /** The value that belongs at each index. */
-  interface Expected {
-    float at(int index);
+    return values;
   }
 }

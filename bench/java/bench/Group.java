@@ -1,69 +1,81 @@
 package bench;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.util.List;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Set;
 
-/** The groups of benchmarks. Each constant runs in a JVM of its own, through {@link #main}. */
+/** The groups of benchmarks. Each runs in a JVM of its own, through {@link #main}. */
 enum Group {
-  LAUNCH("launch", "per launch, sustained", LaunchBench::onDevice),
-  OVERHEAD("overhead", "emulator whose launch does nothing", LaunchBench::overhead),
-  COPY("copy", "float[]; direct is pinned", CopyBench::arrays),
-  KINDS("kinds", "time over float[]'s, by size", KindsBench::run),
-  THREADS("guest", "8 threads at once", CopyBench::onThreads),
-  TWO_CORES("guest", "on 2 cores", CopyBench::onTwoCores),
-  PAUSE("pause", "longest, of an allocating thread, G1", PauseBench::run),
-  ALLOC("alloc", "allocate and close", JobBench::allocation),
-  JOB("job", "saxpy, allocation to release", JobBench::saxpy),
-  BATCH("batch", "per launch", BatchBench::batches),
-  GRAPH("graph", "per kernel", BatchBench::graphs),
-  ASYNC("async", "pinned copies on a stream", CopyBench::asynchronous),
-  MISC("misc", "each waited for", MiscBench::run),
-  COMPILE("compile", "source to call", CompileBench::run);
-
-  static final String IDLE_LAUNCH_VARIABLE = "FERROCUDA_EMULATOR_IDLE_LAUNCH";
-
-  /** The name on the command line, which two constants may share. */
-  final String title;
-
-  final String caption;
+  LAUNCH(LaunchBench::plain),
+  LENGTH(LaunchBench::byKernelLength),
+  JOB(JobBench::saxpy),
+  PROGRAMS(ProgramBench::run),
+  MATRIX(MatrixBench::run),
+  MATRIX_2_CORES(MatrixBench::run),
+  BATCH(LaunchBench::batchesAndGraphs),
+  COPY(CopyBench::run),
+  COPY_2_CORES(CopyBench::onTwoCores),
+  KINDS(() -> new KindsBench().run()),
+  ALLOC(JobBench::allocation),
+  PAUSE(PauseBench::measure),
+  COMPILE(CompileBench::run),
+  OVERHEAD(LaunchBench::overhead);
 
   @SuppressWarnings("ImmutableEnumChecker") // References to static methods hold no state.
   private final Action benchmarks;
 
-  Group(String title, String caption, Action benchmarks) {
-    this.title = title;
-    this.caption = caption;
+  Group(Action benchmarks) {
     this.benchmarks = benchmarks;
   }
 
+  /**
+   * The groups that a word of the command line names. "queue" names those that measure the queue.
+   */
+  static Set<Group> named(String word) {
+    Set<Group> groups = EnumSet.allOf(Group.class);
+    groups.removeIf(group -> !group.title().equals(word));
+    return word.equals("queue") ? EnumSet.range(LAUNCH, MATRIX_2_CORES) : groups;
+  }
+
+  String title() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
   /** Prepares the JVM that runs this group. */
-  ProcessBuilder process(String emulator) throws IOException {
-    // The pause group's heap has little room beside its 1 GiB array. A small young generation
-    // collects often, and soon stops touching fresh pages.
-    String heap = this == PAUSE ? "1280m" : "4g";
-    Jvm jvm = new Jvm().flags("-XX:+UseG1GC", "-Xms" + heap, "-Xmx" + heap, "-Xmn32m");
+  Jvm jvm() throws IOException {
+    // The pause group's heap has little room beside its array of 1 GiB.
+    Jvm jvm = this == PAUSE ? new Jvm("-Xms1280m", "-Xmx1280m") : new Jvm();
     if (this == OVERHEAD) {
-      jvm.flags("-Dferrocuda.driver=" + emulator, "-Dbench.jcuda=false");
+      jvm =
+          new Jvm(
+              "-Dferrocuda.driver=" + System.getProperty("bench.emulator"),
+              "-Dferrocuda.queue=false",
+              "-Dbench.idle=true");
+      jvm.process.environment().put("FERROCUDA_EMULATOR_IDLE_LAUNCH", "1");
     }
-    ProcessBuilder process = jvm.process(Group.class, name());
-    process.environment().remove(IDLE_LAUNCH_VARIABLE);
-    if (this == OVERHEAD) {
-      process.environment().put(IDLE_LAUNCH_VARIABLE, "1");
+    if (Boolean.getBoolean("bench.quick")) {
+      // JCuda links to libcuda.so.1, and so finds the emulator only this way.
+      Path emulator = Path.of(System.getProperty("bench.emulator")).toAbsolutePath();
+      jvm.process
+          .environment()
+          .merge(
+              "LD_LIBRARY_PATH",
+              emulator.getParent().toString(),
+              (old, folder) -> folder + ":" + old);
     }
-    if (this == TWO_CORES) {
-      process.command().addAll(0, List.of("taskset", "-c", Jvm.twoCores()));
-    }
-    return process;
+    return this == MATRIX_2_CORES || this == COPY_2_CORES ? jvm.onTwoCores() : jvm;
   }
 
   public static void main(String[] arguments) {
-    System.setErr(new PrintStream(System.err, true, UTF_8));
-    Group group = valueOf(arguments[0]);
-    System.err.println("== " + group.title + ": " + group.caption);
-    Report.attempt(group.title, group.benchmarks);
-    System.exit(0);
+    System.setOut(
+        new PrintStream(new FileOutputStream(FileDescriptor.out), true, StandardCharsets.UTF_8));
+    Failures.attempt(arguments[0], valueOf(arguments[0]).benchmarks);
+    Failures.exit();
   }
 }

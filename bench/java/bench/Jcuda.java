@@ -1,6 +1,12 @@
 package bench;
 
-import java.io.IOException;
+import com.ibm.cuda.CudaException;
+import java.nio.FloatBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import jcuda.Pointer;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
@@ -8,200 +14,140 @@ import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUevent;
 import jcuda.driver.CUfunction;
 import jcuda.driver.CUmodule;
-import jcuda.driver.CUresult;
 import jcuda.driver.CUstream;
-import jcuda.driver.CUstreamCallback;
 import jcuda.driver.JCudaDriver;
 
-/** The first baseline: JCuda's driver API, in the primary context of device 0. */
+/** JCuda's driver API, in the primary context. A run of launches reuses its argument pointers. */
 final class Jcuda implements Binding {
-  private static Jcuda instance;
+  static final Jcuda INSTANCE = new Jcuda();
 
-  /** Reading this makes the context current, once for each thread. */
+  private final Map<String, CUfunction> functions = new HashMap<>();
+  private final CUcontext context = new CUcontext();
+  private final CUmodule module = new CUmodule();
+
   @SuppressWarnings("ThreadLocalUsage") // There is one instance.
-  private final ThreadLocal<Integer> current;
+  private final ThreadLocal<Integer> entered =
+      ThreadLocal.withInitial(() -> JCudaDriver.cuCtxSetCurrent(context));
 
   private Jcuda() {
     JCudaDriver.setExceptionsEnabled(true);
     JCudaDriver.cuInit(0);
     CUdevice device = new CUdevice();
     JCudaDriver.cuDeviceGet(device, 0);
-    CUcontext context = new CUcontext();
     JCudaDriver.cuDevicePrimaryCtxRetain(context, device);
-    current = ThreadLocal.withInitial(() -> JCudaDriver.cuCtxSetCurrent(context));
-  }
-
-  static synchronized Jcuda get() {
-    if (instance == null) {
-      instance = new Jcuda();
-    }
-    return instance;
-  }
-
-  /** Launches a series of one kernel as fast as JCuda can: its argument pointers are made once. */
-  Contender launches(Series series) throws IOException {
-    CUfunction function = function(module(series.shape.ptx.image()), series.shape.kernel);
-    int[] constants = series.shape.constants();
-    Block[] counters = new Block[series.shape.buffers];
-    Pointer[] arguments = new Pointer[counters.length + 1 + constants.length];
-    for (int i = 0; i < counters.length; i++) {
-      counters[i] = allocate(Integer.BYTES);
-      arguments[i] = Pointer.to(counters[i].pointer);
-    }
-    int[] stepArgument = new int[1];
-    arguments[counters.length] = Pointer.to(stepArgument);
-    for (int i = 0; i < constants.length; i++) {
-      arguments[counters.length + 1 + i] = Pointer.to(new int[] {constants[i]});
-    }
-    Pointer parameters = Pointer.to(arguments);
-    Series.Step launch =
-        step -> {
-          stepArgument[0] = step;
-          JCudaDriver.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, null, parameters, null);
-        };
-    return series
-        .contender(counters, series.bursts(series.burst(launch), this::synchronize))
-        .beforeEachRound(this::enter);
+    enter();
+    JCudaDriver.cuModuleLoadDataEx(
+        module, Pointer.to(Binding.image()), 0, new int[0], Pointer.to(new int[0]));
   }
 
   @Override
-  public Block allocate(long bytes) {
+  public Memory allocate(long bytes) {
     return new Block(bytes);
   }
 
   @Override
-  public Saxpy load(byte[] image) {
-    CUmodule module = module(image);
-    CUfunction function = function(module, "saxpy");
-    return new Saxpy() {
-      @Override
-      public void launch(Memory y, Memory x, float a, int count) {
-        enter();
-        Pointer parameters =
-            Pointer.to(
-                Pointer.to(((Block) y).pointer),
-                Pointer.to(((Block) x).pointer),
-                Pointer.to(new float[] {a}),
-                Pointer.to(new int[] {count}));
-        JCudaDriver.cuLaunchKernel(
-            function, Saxpy.blocks(count), 1, 1, BLOCK, 1, 1, 0, null, parameters, null);
-      }
-
-      @Override
-      public void close() {
-        enter();
-        JCudaDriver.cuModuleUnload(module);
-      }
-    };
+  public void launch(String kernel, int blocks, int threads, Memory a, Memory b, Number c, int d) {
+    Pointer arguments =
+        Pointer.to(
+            Pointer.to(((Block) a).pointer),
+            Pointer.to(((Block) b).pointer),
+            Pointer.to(new int[] {Binding.bits(c)}),
+            Pointer.to(new int[] {d}));
+    JCudaDriver.cuLaunchKernel(
+        function(kernel), blocks, 1, 1, threads, 1, 1, 0, null, arguments, null);
   }
 
   @Override
   public void synchronize() {
-    enter();
     JCudaDriver.cuCtxSynchronize();
   }
 
   @Override
-  public void finishUpload() {
-    synchronize();
-  }
-
-  @Override
-  public Action eventRoundTrip() {
-    enter();
-    CUevent event = new CUevent();
-    JCudaDriver.cuEventCreate(event, 0);
-    CUstream defaultStream = new CUstream();
-    return () -> {
-      enter();
-      JCudaDriver.cuEventRecord(event, defaultStream);
-      JCudaDriver.cuEventSynchronize(event);
-      Contender.require(
-          JCudaDriver.cuEventQuery(event) == CUresult.CUDA_SUCCESS, "the event is not done");
-    };
-  }
-
-  @Override
-  public Action callbackRoundTrip(Runnable callback) {
-    enter();
+  public Contender launches(Launches run) throws CudaException {
+    List<Block> counters = run.allocate(this, Block.class);
+    int[] stepArgument = new int[1];
+    List<Pointer> pointers = new ArrayList<>();
+    counters.forEach(counter -> pointers.add(Pointer.to(counter.pointer)));
+    pointers.add(Pointer.to(stepArgument));
+    Arrays.stream(run.constants)
+        .forEach(constant -> pointers.add(Pointer.to(new int[] {constant})));
+    Pointer arguments = Pointer.to(pointers.toArray(new Pointer[0]));
+    CUfunction[] kernels = run.kernels.stream().map(this::function).toArray(CUfunction[]::new);
+    CUevent[] events = new CUevent[run.before == Launches.Before.EVENT ? Launches.EVENTS : 0];
+    Arrays.setAll(events, i -> new CUevent());
+    Arrays.stream(events).forEach(event -> JCudaDriver.cuEventCreate(event, 0));
     CUstream stream = new CUstream();
-    JCudaDriver.cuStreamCreate(stream, 0);
-    CUstreamCallback adapter = (source, status, data) -> callback.run();
-    return () -> {
-      enter();
-      JCudaDriver.cuStreamAddCallback(stream, adapter, callback, 0);
-      JCudaDriver.cuStreamSynchronize(stream);
-    };
+    if (run.ownStream) {
+      JCudaDriver.cuStreamCreateWithPriority(stream, 0, 0);
+    }
+    int[] data = new int[Launches.STORED_WORDS];
+    Pointer dataPointer = Pointer.to(data);
+    Launches.Step launch =
+        step -> {
+          if (run.before == Launches.Before.FILL) {
+            JCudaDriver.cuMemsetD32Async(counters.get(1).pointer, step, data.length, stream);
+          } else if (run.before == Launches.Before.UPLOAD) {
+            Arrays.fill(data, step);
+            JCudaDriver.cuMemcpyHtoD(counters.get(1).pointer, dataPointer, 4L * data.length);
+          } else if (run.before == Launches.Before.EVENT) {
+            JCudaDriver.cuEventRecord(events[step % events.length], stream);
+          }
+          int[] at = run.at(step);
+          stepArgument[0] = step & at[2];
+          JCudaDriver.cuLaunchKernel(
+              kernels[at[0]], at[1], 1, 1, 1, 1, 1, 0, stream, arguments, null);
+        };
+    return run.contender(
+        counters,
+        first -> {
+          enter();
+          run.issue(first, launch);
+          if (run.ownStream) {
+            JCudaDriver.cuStreamSynchronize(stream);
+          } else {
+            synchronize();
+          }
+        },
+        () -> {
+          Arrays.stream(events).forEach(JCudaDriver::cuEventDestroy);
+          if (run.ownStream) {
+            JCudaDriver.cuStreamDestroy(stream);
+          }
+        });
   }
 
+  /** Makes the context current, once for each thread. */
   private void enter() {
-    Contender.require(current.get() == CUresult.CUDA_SUCCESS, "the context is not current");
+    Contender.require(entered.get() == 0, "the context is not current");
   }
 
-  private CUmodule module(byte[] image) {
-    enter();
-    CUmodule module = new CUmodule();
-    JCudaDriver.cuModuleLoadData(module, image);
-    return module;
+  private CUfunction function(String kernel) {
+    if (!functions.containsKey(kernel)) {
+      functions.put(kernel, new CUfunction());
+      JCudaDriver.cuModuleGetFunction(functions.get(kernel), module, kernel);
+    }
+    return functions.get(kernel);
   }
 
-  private static CUfunction function(CUmodule module, String name) {
-    CUfunction function = new CUfunction();
-    JCudaDriver.cuModuleGetFunction(function, module, name);
-    return function;
-  }
-
-  final class Block implements Memory {
-    private final CUdeviceptr pointer = new CUdeviceptr();
-    private final long bytes;
+  private final class Block implements Memory {
+    final CUdeviceptr pointer = new CUdeviceptr();
 
     Block(long bytes) {
-      this.bytes = bytes;
-      enter();
       JCudaDriver.cuMemAlloc(pointer, bytes);
     }
 
     @Override
-    public void upload(float[] source, int count) {
+    public void copy(FloatBuffer host, boolean up) {
       enter();
-      JCudaDriver.cuMemcpyHtoD(pointer, Pointer.to(source), (long) count * Float.BYTES);
+      if (up) {
+        JCudaDriver.cuMemcpyHtoD(pointer, Pointer.to(host.array()), 4L * host.limit());
+      } else {
+        JCudaDriver.cuMemcpyDtoH(Pointer.to(host.array()), pointer, 4L * host.limit());
+      }
     }
 
     @Override
-    public void download(float[] target, int count) {
-      enter();
-      JCudaDriver.cuMemcpyDtoH(Pointer.to(target), pointer, (long) count * Float.BYTES);
-    }
-
-    @Override
-    public void fill(int value, int count) {
-      enter();
-      JCudaDriver.cuMemsetD32(pointer, value, count);
-    }
-
-    @Override
-    public void copyFrom(Memory source, int count) {
-      enter();
-      JCudaDriver.cuMemcpyDtoD(pointer, ((Block) source).pointer, (long) count * Float.BYTES);
-    }
-
-    @Override
-    public void clear() {
-      enter();
-      JCudaDriver.cuMemsetD8(pointer, (byte) 0, bytes);
-    }
-
-    @Override
-    public int read() {
-      enter();
-      int[] word = new int[1];
-      JCudaDriver.cuMemcpyDtoH(Pointer.to(word), pointer, Integer.BYTES);
-      return word[0];
-    }
-
-    @Override
-    public void close() {
-      enter();
+    public void free() {
       JCudaDriver.cuMemFree(pointer);
     }
   }

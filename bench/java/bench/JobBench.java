@@ -1,86 +1,106 @@
 package bench;
 
-import static bench.Settings.KIB;
-import static bench.Settings.MIB;
-
 import com.ibm.cuda.CudaException;
+import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.stream.DoubleStream;
 
 /** Allocation, alone and as part of a whole job. */
 final class JobBench {
-  private static final double ALLOCATION_TARGET = 20;
-
-  /** Bytes in each array, and the target over JCuda. */
-  private static final int[][] JOBS = {{4 * KIB, 3}, {MIB, 2}, {16 * MIB, 3}, {256 * MIB, 5}};
+  private static final int BLOCK = 256;
 
   private JobBench() {}
 
-  @SuppressWarnings("try") // The neighbour works by being there.
+  static void saxpy() {
+    Table table =
+        new Table(
+            "Time for two allocations, two uploads, saxpy, a download and two releases.",
+            Table.PINNED,
+            Table.JCUDA);
+    for (int bytes :
+        Settings.QUICK ? new int[] {4 << 10} : new int[] {4 << 10, 1 << 20, 16 << 20, 256 << 20}) {
+      FloatBuffer[] arrays = new FloatBuffer[3];
+      FloatBuffer[] pinned = new FloatBuffer[3];
+      Arrays.setAll(arrays, i -> FloatBuffer.allocate(bytes / Float.BYTES));
+      Arrays.setAll(pinned, i -> Direct.INSTANCE.pinned(bytes));
+      Race race = Binding.race(binding -> job(binding, arrays[0], arrays[1], arrays[2]));
+      race.add(Table.PINNED, () -> job(Direct.INSTANCE, pinned[0], pinned[1], pinned[2]));
+      table.row(Table.size(bytes), race.run(600, 1));
+    }
+  }
+
   static void allocation() throws CudaException {
-    for (int size : new int[] {4 * KIB, MIB, 64 * MIB}) {
-      int[] sizes = new int[32];
-      Arrays.fill(sizes, Settings.scaled(size));
-      allocation(Units.size(sizes[0]), sizes, ALLOCATION_TARGET).chart("Allocate").print();
+    Table table = new Table("Time to allocate and release.", Table.JCUDA);
+    for (int bytes : new int[] {4 << 10, 1 << 20, 64 << 20}) {
+      allocation(table, Table.size(bytes), bytes);
     }
-    int[] varying =
-        new SplittableRandom(1)
-            .doubles(Settings.scaled(256, 16), 12, 26)
-            .mapToInt(power -> Settings.scaled((int) Math.pow(2, power)))
-            .toArray();
-    allocation("random, 4 KiB to 64 MiB", varying, ALLOCATION_TARGET).print();
-    // The driver carves small blocks out of a larger one, which a neighbour keeps mapped.
-    try (Binding.Memory neighbour = Ferrocuda.INSTANCE.allocate(4 * KIB)) {
-      allocation("4 KiB beside a live one", new int[] {4 * KIB}, Row.NO_TARGET).print();
-    }
+    DoubleStream powers = new SplittableRandom(1).doubles(Settings.scaled(256, 4), 12, 26);
+    allocation(
+        table,
+        "random, 4 KiB to 64 MiB",
+        powers.mapToInt(power -> (int) Math.pow(2, power)).toArray());
+    // The driver carves small blocks out of a larger one, which a neighbor keeps mapped.
+    Binding.Memory neighbor = Direct.INSTANCE.allocate(4 << 10);
+    allocation(table, "4 KiB beside a live one", 4 << 10);
+    neighbor.free();
   }
 
-  static void saxpy() throws Exception {
-    byte[] image = Ptx.SAXPY.image();
-    for (int[] job : JOBS) {
-      int bytes = Settings.scaled(job[0], 8 * KIB);
-      Job data = new Job(bytes / Float.BYTES);
-      Binding.Entry entry =
-          binding -> {
-            Binding.Saxpy saxpy = binding.load(image);
-            Action work = () -> data.run(binding, saxpy);
-            return apart(binding, new Contender(1, work, data::wipe, data::check).closing(saxpy));
-          };
-      Times times = Binding.race(Units.size(bytes), entry).run(7, 30);
-      times.row().faster(Times.JCUDA, job[1]).chart("saxpy job").print();
-    }
+  private static void allocation(Table table, String label, int... sizes) {
+    Binding.Work work =
+        binding ->
+            alone(
+                binding,
+                () -> {
+                  for (int bytes : sizes) {
+                    binding.allocate(bytes).free();
+                  }
+                },
+                () -> {
+                  Binding.Memory memory = binding.allocate(sizes[0]);
+                  Floats.checkRoundTrip(
+                      binding, memory, FloatBuffer.allocate(sizes[0] / Float.BYTES));
+                  memory.free();
+                });
+    table.row(label, Binding.race(work).run(250, sizes.length));
   }
 
-  private static Row allocation(String label, int[] sizes, double target) {
-    float[] data = new float[sizes[0] / Float.BYTES];
-    Binding.Entry entry =
-        binding -> {
-          Action work =
-              () -> {
-                for (int size : sizes) {
-                  binding.allocate(size).close();
-                }
-              };
-          Action check =
-              () -> {
-                try (Binding.Memory memory = binding.allocate(sizes[0])) {
-                  memory.clear();
-                  memory.upload(data, data.length);
-                  Floats.check(memory, data, data.length, Floats::at);
-                }
-              };
-          return apart(binding, new Contender(sizes.length, work, () -> Floats.fill(data), check));
+  private static Contender job(Binding binding, FloatBuffer x, FloatBuffer y, FloatBuffer result) {
+    Floats.fill(x, 1);
+    Floats.fill(y, 3);
+    int count = x.limit();
+    Action job =
+        () -> {
+          Binding.Memory deviceX = binding.allocate((long) count * Float.BYTES);
+          Binding.Memory deviceY = binding.allocate((long) count * Float.BYTES);
+          deviceX.copy(x, true);
+          deviceY.copy(y, true);
+          binding.launch("saxpy", (count + BLOCK - 1) / BLOCK, BLOCK, deviceY, deviceX, 2f, count);
+          deviceY.copy(result, false);
+          if (result.isDirect()) {
+            binding.synchronize();
+          }
+          deviceX.free();
+          deviceY.free();
         };
-    return Binding.race(label, entry).run().row().faster(Times.JCUDA, target);
+    return alone(
+        binding,
+        job,
+        () -> {
+          Floats.fill(result, 0);
+          job.run();
+          Floats.check(result, 5);
+        });
   }
 
   /**
-   * Lets each binding meet the driver as it would alone in a process. Blocks in ferrocuda's cache
-   * would keep the driver's memory mapped for JCuda, so the cache is emptied before JCuda's turn,
-   * and one untimed invocation fills it again before ferrocuda's.
+   * Lets a binding meet the driver as it would alone in a process. The blocks that ferrocuda keeps
+   * for reuse would keep the driver's memory mapped for the others, so they are given back before
+   * another's turn, and one untimed run gets them again before ferrocuda's.
    */
-  private static Contender apart(Binding binding, Contender contender) {
-    return contender.beforeEachRound(
-        binding instanceof Ferrocuda ? contender.work : Ferrocuda.DEVICE::getFreeMemory);
+  private static Contender alone(Binding binding, Action run, Action check) {
+    Contender contender = new Contender(run, check);
+    contender.prepare = binding instanceof Ferrocuda ? run : Ferrocuda.DEVICE::getFreeMemory;
+    return contender;
   }
 }

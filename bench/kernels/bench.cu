@@ -1,4 +1,5 @@
-// The shortest kernels whose every argument can be checked: each block adds scalar i to counter i.
+// The benchmarks' kernels. The first ones are the shortest whose every argument can be checked:
+// each block adds scalar i to counter i.
 typedef unsigned u32;
 
 #define ADD4(name, weight)                                             \
@@ -25,6 +26,31 @@ extern "C" __global__ void add16(u32 *a, u32 *b, u32 *c, u32 *d, u32 *e, u32 *f,
   atomicAdd(f, x);
   atomicAdd(g, y);
   atomicAdd(h, z);
+}
+
+// Takes the step from memory, where a fill or an upload has just put it.
+extern "C" __global__ void addStored(u32 *a, const u32 *stored, u32, u32) { atomicAdd(a, *stored); }
+
+static __device__ unsigned long long now() {
+  unsigned long long nanos;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanos));
+  return nanos;
+}
+
+// Keeps the device busy for the given time, then counts as add4 does.
+extern "C" __global__ void spin(u32 *a, u32 *b, u32 step, u32 nanos) {
+  unsigned long long end = now() + nanos;
+  while (now() < end) {
+  }
+  atomicAdd(a, step);
+  atomicAdd(b, nanos);
+}
+
+extern "C" __global__ void saxpy(float *y, const float *x, float a, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) {
+    y[i] += a * x[i];
+  }
 }
 
 // The last two meet only a driver whose launch does nothing, so their signatures are all that counts.
