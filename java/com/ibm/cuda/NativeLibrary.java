@@ -71,6 +71,8 @@ final class NativeLibrary {
           Native.useDriver(driver);
         }
         return null;
+      } catch (IllegalCallerException e) {
+        return warn(nativeAccessDenied());
       } catch (IOException | RuntimeException | UnsatisfiedLinkError e) {
         problems.add(place + ": " + e);
       }
@@ -79,6 +81,13 @@ final class NativeLibrary {
         "ferrocuda could not load its native library. It needs a folder that is writable and not"
             + " mounted noexec; name one in the system property ferrocuda.tmpdir. Tried "
             + String.join("; ", problems));
+  }
+
+  private static String nativeAccessDenied() {
+    Module module = NativeLibrary.class.getModule();
+    return "ferrocuda may not load its native library, because this JVM denies it native access"
+        + " (--illegal-native-access=deny). Start java with --enable-native-access="
+        + (module.isNamed() ? module.getName() : "ALL-UNNAMED");
   }
 
   /** A program that only counts devices would otherwise fall back to the CPU without a word. */

@@ -30,6 +30,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The ways in which a program can come by the library's classes. */
 final class LoadingTest {
@@ -81,6 +83,27 @@ final class LoadingTest {
     assertMentions(fromClassPath, "WARNING", "--enable-native-access=ALL-UNNAMED");
     assertMentions(fromJar, "ferrocuda emulator");
     assertFalse(fromJar.contains("WARNING"), fromJar);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"--class-path, ALL-UNNAMED, java.base", "--module-path, openj9.cuda, openj9.cuda"})
+  @EnabledForJreRange(minVersion = 24, disabledReason = "Java restricts JNI from release 24")
+  void deniedNativeAccessNamesTheFlags(String path, String grantee, String root) throws Exception {
+    List<Object> java = List.of(Commands.jdkTool("java"), "--illegal-native-access=deny");
+
+    String output =
+        Commands.run(
+                Commands.testClasses(),
+                java,
+                path,
+                jar,
+                "--add-modules",
+                root,
+                "com.ibm.cuda.Describe")
+            .output;
+
+    assertMentions(output, "--illegal-native-access=deny", "--enable-native-access=" + grantee);
+    assertFalse(output.contains("noexec"), output);
   }
 
   @Test
