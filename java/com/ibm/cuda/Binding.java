@@ -51,16 +51,21 @@ final class Binding implements InvocationHandler {
           type.getName() + " must be an interface with exactly one abstract method");
     }
     Method method = methods[0];
+    boolean declaresException =
+        Arrays.stream(method.getExceptionTypes())
+            .anyMatch(thrown -> thrown.isAssignableFrom(CudaException.class));
     if (method.getReturnType() != void.class
         || method.getParameterCount() == 0
         || method.getParameterTypes()[0] != CudaGrid.class
-        || Arrays.stream(method.getExceptionTypes())
-            .noneMatch(thrown -> thrown.isAssignableFrom(CudaException.class))) {
+        || !declaresException) {
       throw new IllegalArgumentException(
           type.getName()
               + " must declare its method as: void "
               + method.getName()
-              + "(CudaGrid grid, ...) throws CudaException");
+              + "(CudaGrid grid, ...) throws CudaException"
+              + (declaresException
+                  ? ""
+                  : "; in Kotlin, annotate it @Throws(CudaException::class)"));
     }
     return method;
   }

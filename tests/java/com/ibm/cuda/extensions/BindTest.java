@@ -218,6 +218,14 @@ class BindTest extends EchoTest {
     assertEquals(2, Stream.of(fold, fold, fold().bind(FoldWithExtras.class)).distinct().count());
   }
 
+  @Test
+  void aMissingThrowsClauseIsExplainedForKotlinToo() {
+    assertMentions(
+        assertThrows(IllegalArgumentException.class, () -> fold().bind(NoException.class)),
+        "throws CudaException",
+        "@Throws(CudaException::class)");
+  }
+
   @ParameterizedTest
   @ValueSource(classes = {TooFew.class, TooMany.class, FloatForInt.class, BufferForInt.class})
   void refusesAMethodThatDoesNotMatchAndNamesTheKernel(Class<?> type) {
