@@ -85,6 +85,11 @@ impl Launch {
 
     /// Checks the launch and turns it into work for a stream.
     pub fn into_work(mut self) -> Result<Work> {
+        let tuning = &self.function.kernel().tuning;
+        if let Some(cluster) = tuning.cluster.filter(|_| tuning.blocks_are_clusters) {
+            self.shape.grid =
+                [0, 1, 2].map(|axis| self.shape.grid[axis].saturating_mul(cluster[axis]));
+        }
         self.check_sizes()?;
         self.shape.cluster = self.checked_cluster()?;
         let Self {

@@ -6,22 +6,25 @@ use super::program::Tuning;
 use super::rounding::Format;
 use super::types::{Space, Type};
 use super::{Error, Result};
+use crate::attributes::WARP;
 use crate::settings::SETTINGS;
 use crate::status::Status;
 
-/// Leaves room for the minor releases of NVRTC 13, whose output has to load.
-const NEWEST_VERSION: (u32, u32) = (9, 4);
 const MAX_VARIABLE_BYTES: u64 = 1 << 36;
+/// Of blocks and operands, which are parsed by recursion on the caller's stack.
+const MAX_NESTING: u32 = 1024;
 
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     at: usize,
+    nesting: u32,
 }
 
 pub fn parse(source: &[u8]) -> Result<Unit<'_>> {
     let mut parser = Parser {
         tokens: tokenize(source)?,
         at: 0,
+        nesting: 0,
     };
     let target = parser.header()?;
     let mut unit = Unit {
@@ -37,6 +40,19 @@ pub fn parse(source: &[u8]) -> Result<Unit<'_>> {
         }
     }
     Ok(unit)
+}
+
+/// The newest PTX that the emulated driver compiles.
+fn newest_version() -> (u32, u32) {
+    match SETTINGS.driver_version {
+        ..12050 => (8, 4),
+        12050..12070 => (8, 5),
+        12070..12080 => (8, 6),
+        12080..12090 => (8, 7),
+        12090..13000 => (8, 8),
+        // Leaves room for the minor releases of NVRTC 13, whose output has to load.
+        _ => (9, 4),
+    }
 }
 
 fn parse_literal(text: &str) -> Option<Literal> {
@@ -96,6 +112,9 @@ impl<'a> Parser<'a> {
     }
 
     fn integer(&mut self) -> Result<u64> {
+        if self.eat("WARP_SZ") {
+            return Ok(WARP.into());
+        }
         self.demand(|token| {
             match parse_literal(token.text).filter(|_| token.kind == Kind::Number) {
                 Some(Literal::Integer(value)) => Some(value),
@@ -114,6 +133,14 @@ impl<'a> Parser<'a> {
             items.push(item(self)?);
         }
         Ok(items)
+    }
+
+    fn nested<T>(&mut self, parse: fn(&mut Self) -> Result<T>) -> Result<T> {
+        if self.nesting == MAX_NESTING {
+            return Err(self.syntax_error());
+        }
+        self.nesting += 1;
+        parse(self).inspect(|_| self.nesting -= 1)
     }
 
     fn skip_past(&mut self, text: &str) -> Result {
@@ -150,8 +177,8 @@ impl<'a> Parser<'a> {
             let (major, minor) = token.text.split_once('.')?;
             major.parse().ok().zip(minor.parse().ok())
         })?;
-        if (major, minor) > NEWEST_VERSION {
-            let (newest_major, newest_minor) = NEWEST_VERSION;
+        if (major, minor) > newest_version() {
+            let (newest_major, newest_minor) = newest_version();
             let message = format!(
                 "Unsupported .version {major}.{minor}; current version is '{newest_major}.{newest_minor}'"
             );
@@ -326,11 +353,14 @@ impl<'a> Parser<'a> {
                 tuning.cluster = Some(self.dimensions()?);
             } else if self.eat(".explicitcluster") {
                 tuning.explicit_cluster = true;
+            } else if self.eat(".blocksareclusters") {
+                tuning.blocks_are_clusters = true;
             } else if self.eat(".maxnreg") {
                 tuning.max_registers = Some(self.integer()? as u32);
             } else if self.eat(".minnctapersm")
                 || self.eat(".maxnctapersm")
                 || self.eat(".maxclusterrank")
+                || self.eat(".local_maxnreg")
             {
                 self.integer()?;
             } else if !self.eat(".noreturn") && !self.skip_annotation()? {
@@ -348,6 +378,12 @@ impl<'a> Parser<'a> {
             self.parameters()?
         };
         let (name, parameters, tuning) = (self.name()?, self.parameters()?, self.tuning()?);
+        if tuning.blocks_are_clusters && tuning.required_block.and(tuning.cluster).is_none() {
+            return Err(Error::at(
+                line,
+                ".reqntid and .reqnctapercluster directive(s) required for directive '.blocksareclusters'",
+            ));
+        }
         let body = if self.eat(";") {
             None
         } else {
@@ -374,7 +410,7 @@ impl<'a> Parser<'a> {
             }
             let next = self.peek();
             if next.text == "{" {
-                statements.push(Statement::Block(self.block()?));
+                statements.push(Statement::Block(self.nested(Self::block)?));
             } else if next.kind == Kind::Dotted {
                 statements.extend(
                     self.declaration(Linkage::Private)?
@@ -420,6 +456,10 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Result<Operand> {
+        self.nested(Self::operand_with_parts)
+    }
+
+    fn operand_with_parts(&mut self) -> Result<Operand> {
         let operand = if self.eat("{") {
             Operand::List(self.list("}", Self::operand)?)
         } else if self.eat("(") {

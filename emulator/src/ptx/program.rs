@@ -58,6 +58,8 @@ pub struct Tuning {
     pub required_block: Option<[u32; 3]>,
     pub cluster: Option<[u32; 3]>,
     pub explicit_cluster: bool,
+    /// A launch's grid counts clusters, not blocks.
+    pub blocks_are_clusters: bool,
     pub max_registers: Option<u32>,
 }
 
