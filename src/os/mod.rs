@@ -1,1 +1,6 @@
-//! What differs between operating systems.
+//! What differs between operating systems. Nothing here imports the rest of the crate.
+
+pub mod files;
+pub mod library;
+pub mod private;
+pub mod signals;
