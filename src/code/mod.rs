@@ -2,6 +2,7 @@
 //! Nothing here needs a driver.
 
 pub mod compile;
+pub mod fallible;
 pub mod image;
 pub mod names;
 pub mod signature;

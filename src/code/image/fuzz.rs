@@ -1,13 +1,14 @@
 //! Seeded mutation of real images. `FERROCUDA_FUZZ_ROUNDS` makes the run longer.
 
-use super::{Image, entries};
+use super::Image;
 use crate::code::names;
 use std::path::Path;
 
 /// Fragments that steer mutants towards the parsers' branches.
-const WORDS: [&[u8]; 14] = [
+const WORDS: [&[u8]; 15] = [
     b".entry ",
     b".reqntid ",
+    b".pragma ",
     b"(",
     b")",
     b"/*",
@@ -83,9 +84,10 @@ fn mutants_are_refused_or_come_out_terminated_and_stable() {
                 image.bytes(),
                 "round {round}"
             );
-            entries(text)
-                .keys()
-                .for_each(|name| drop(names::short(name)));
+        }
+        for capability in [90, 120] {
+            let entries = image.entries(capability).unwrap_or_default();
+            entries.keys().for_each(|name| drop(names::short(name)));
         }
     }
     assert!(

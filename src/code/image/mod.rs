@@ -1,11 +1,18 @@
 //! Makes bytes safe to give to the driver, which trusts an image to say where it ends.
 
-mod binary;
+mod archive;
+mod cubin;
+mod entry;
+mod fat_binary;
+mod limits;
 mod ptx;
+mod reader;
 
-pub use ptx::{Entry, entries};
+pub use entry::{Entries, Entry};
+pub use limits::check_size;
+pub use ptx::entries as ptx_entries;
 
-use crate::driver::Status;
+use crate::code::fallible;
 use crate::error::{Error, Result};
 use memchr::memmem;
 
@@ -19,21 +26,48 @@ pub struct Image {
 impl Image {
     /// Takes PTX, a cubin or a fat binary. With `archives`, a static library too.
     pub fn new(bytes: &[u8], archives: bool) -> Result<Self> {
-        let refuse = |cause: String| Error::cuda(Status::INVALID_IMAGE, cause);
-        if binary::check(bytes, archives).map_err(refuse)? {
-            Ok(Self::copy_of(bytes, false))
+        check_size(bytes.len())?;
+        // An image that stops within its magic number is reported as cut off.
+        let begins = |magic: &[u8]| bytes.len() > 1 && bytes.iter().zip(magic).all(|(a, b)| a == b);
+        if begins(cubin::MAGIC) {
+            cubin::check(bytes)?;
+        } else if begins(fat_binary::MAGIC) {
+            fat_binary::check(bytes)?;
+        } else if archives && begins(archive::MAGIC) {
+            archive::check(bytes)?;
         } else {
-            Ok(Self::copy_of(&ptx::clean(bytes).map_err(refuse)?, true))
+            let mut image = Self::copy_of(ptx::text_in(bytes), true)?;
+            let text = &mut bytemuck::cast_slice_mut(&mut image.words)[..image.len];
+            ptx::blank_comments(text);
+            return ptx::check(text, bytes).map(|()| image);
         }
+        Self::copy_of(bytes, false)
     }
 
-    fn copy_of(bytes: &[u8], is_ptx: bool) -> Self {
-        let mut words = vec![0; bytes.len() / 8 + 1];
+    fn copy_of(bytes: &[u8], is_ptx: bool) -> Result<Self> {
+        let mut words = fallible::zeroed(bytes.len() / 8 + 1)?;
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Self {
+        Ok(Self {
             words,
             len: bytes.len(),
             is_ptx,
+        })
+    }
+
+    /// The kernels that a device gets from this image. Its compute capability, as ten times the
+    /// major plus the minor, picks among the members of a fat binary.
+    pub fn entries(&self, capability: i32) -> Result<Entries> {
+        let read = |code: &[u8]| {
+            if code.starts_with(cubin::MAGIC) {
+                cubin::entries(code)
+            } else {
+                ptx::entries(code)
+            }
+        };
+        if self.bytes().starts_with(fat_binary::MAGIC) {
+            read(&fat_binary::code_for(self.bytes(), capability)?.unwrap_or_default())
+        } else {
+            read(self.bytes())
         }
     }
 
@@ -42,7 +76,7 @@ impl Image {
         &bytemuck::cast_slice(&self.words)[..self.len + usize::from(self.is_ptx)]
     }
 
-    pub fn ptx(&self) -> Option<&[u8]> {
+    fn ptx(&self) -> Option<&[u8]> {
         self.is_ptx.then(|| &self.bytes()[..self.len])
     }
 
@@ -64,3 +98,5 @@ impl Image {
 
 #[cfg(test)]
 mod fuzz;
+#[cfg(test)]
+mod tests;

@@ -1,63 +1,84 @@
 //! Reads just enough of PTX text to hand it over cleanly and to know its kernels' parameters.
 
+use super::entry::{Entries, Entry};
+use super::limits;
+use super::reader::bad_image;
+use crate::code::fallible;
 use crate::code::signature::Class;
-use memchr::{memchr, memmem};
-use std::collections::HashMap;
+use crate::error::Result;
+use memchr::{memchr, memchr2, memmem};
+use std::iter::{self, Peekable};
 
-/// What the `.entry` line of a kernel says.
-#[derive(Debug, Default, PartialEq)]
-pub struct Entry {
-    pub classes: Vec<Class>,
-    /// From `.reqntid`.
-    pub block: Option<[u32; 3]>,
+/// The text up to its first NUL, without the byte-order mark that the driver refuses.
+pub fn text_in(bytes: &[u8]) -> &[u8] {
+    let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    &text[..memchr(0, text).unwrap_or(text.len())]
 }
 
-/// The text up to its first NUL, without the byte-order mark and non-ASCII comments that the
-/// driver refuses. Lines keep their numbers.
-pub fn clean(bytes: &[u8]) -> Result<Vec<u8>, String> {
-    let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    let text = blank_comments(&text[..memchr(0, text).unwrap_or(text.len())]);
-    let has = |word: &str| memmem::find(&text, word.as_bytes()).is_some();
+/// Checks that `text`, which is that of `bytes` with its comments blanked, is PTX.
+pub fn check(text: &[u8], bytes: &[u8]) -> Result<()> {
+    let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
     let start = text.trim_ascii_start();
     if start.starts_with(b".version") || (start.starts_with(b"#") && has(".version")) {
-        Ok(text)
-    } else if bytes
+        return check_nesting(text);
+    }
+    let cause = if bytes
         .iter()
         .all(|&byte| byte == 0 || byte.is_ascii_whitespace())
     {
-        Err("the image is empty".into())
+        "the image is empty"
     } else if has("__global__") || has("__device__") || has("#include") {
-        Err(
-            "this is CUDA C++ source, not PTX; give it to CudaModule.compile, or to nvcc -ptx"
-                .into(),
-        )
+        "this is CUDA C++ source, not PTX; give it to CudaModule.compile, or to nvcc -ptx"
     } else if b".version".starts_with(start.trim_ascii_end())
         && memchr(0, &bytes[..bytes.len() - 1]).is_none()
     {
-        Err("the PTX is cut off before its .version directive".into())
+        "the PTX is cut off before its .version directive"
     } else {
-        Err("the image is not a cubin, a fat binary or PTX (ASCII or UTF-8 text that begins with .version)".into())
+        "the image is not a cubin, a fat binary or PTX (ASCII or UTF-8 text that begins with .version)"
+    };
+    Err(bad_image(cause))
+}
+
+fn check_nesting(text: &[u8]) -> Result<()> {
+    let mut depth = 0_usize;
+    for token in tokens(text) {
+        match token {
+            b"(" | b"[" | b"{" => depth += 1,
+            b")" | b"]" | b"}" => depth = depth.saturating_sub(1),
+            _ => continue,
+        }
+        limits::check_ptx_nesting(depth)?;
+    }
+    Ok(())
+}
+
+/// The length of the comment that `text` begins with, if it does.
+fn comment_len(text: &[u8]) -> Option<usize> {
+    match text {
+        [b'/', b'/', ..] => Some(memchr2(b'\n', b'\r', text).unwrap_or(text.len())),
+        [b'/', b'*', body @ ..] => {
+            Some(memmem::find(body, b"*/").map_or(text.len(), |end| end + 4))
+        }
+        _ => None,
     }
 }
 
-/// Turns comments into spaces, and non-ASCII bytes in strings, such as file names, into `?`.
-fn blank_comments(text: &[u8]) -> Vec<u8> {
-    let mut text = text.to_vec();
+/// The same for a string. PTX has no escapes.
+fn string_len(text: &[u8]) -> Option<usize> {
+    let body = text.strip_prefix(b"\"")?;
+    Some(memchr2(b'"', b'\n', body).map_or(text.len(), |end| end + 2))
+}
+
+/// Turns comments into spaces, and non-ASCII bytes in strings, such as file names, into `?`, since
+/// the driver refuses such bytes. Lines keep their numbers.
+pub fn blank_comments(text: &mut [u8]) {
     let mut at = 0;
-    while let Some(found) = memchr::memchr2(b'/', b'"', &text[at..]) {
+    while let Some(found) = memchr2(b'/', b'"', &text[at..]) {
         let rest = &mut text[at + found..];
-        let line = |rest: &[u8]| memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        let len = match rest {
-            [b'/', b'/', ..] => line(rest),
-            [b'/', b'*', body @ ..] => memmem::find(body, b"*/").map_or(rest.len(), |end| end + 4),
-            [b'"', body @ ..] => {
-                memchr::memchr2(b'"', b'\n', body).map_or(rest.len(), |end| end + 2)
-            }
-            _ => 1,
-        };
-        let is_comment = rest[0] == b'/' && len > 1;
+        let comment = comment_len(rest);
+        let len = comment.or(string_len(rest)).unwrap_or(1);
         for byte in rest[..len].iter_mut().filter(|byte| **byte != b'\n') {
-            if is_comment {
+            if comment.is_some() {
                 *byte = b' ';
             } else if !byte.is_ascii() {
                 *byte = b'?';
@@ -65,7 +86,6 @@ fn blank_comments(text: &[u8]) -> Vec<u8> {
         }
         at += found + len;
     }
-    text
 }
 
 /// Whether cleaned text stops in the middle of a function or statement.
@@ -74,79 +94,99 @@ pub fn is_cut_off(text: &[u8]) -> bool {
     count(b'{') > count(b'}') || !matches!(text.trim_ascii_end().last(), Some(b'}' | b';' | b'"'))
 }
 
-/// The kernels of PTX text, by link name.
-pub fn entries(text: &[u8]) -> HashMap<String, Entry> {
-    const ENTRY: &[u8] = b".entry";
-    let text = blank_comments(text);
-    let mut found = HashMap::new();
-    let mut rest = &text[..];
-    while let Some(start) = memmem::find(rest, ENTRY) {
-        rest = &rest[start + ENTRY.len()..];
-        // The word may also be part of a file name, so the head ends at a quote too.
-        let end = rest
-            .iter()
-            .position(|byte| b"{;\"".contains(byte))
-            .unwrap_or(rest.len());
-        if rest.first().is_some_and(u8::is_ascii_whitespace) && rest.get(end) != Some(&b'"') {
-            let (name, entry) = parse_head(&String::from_utf8_lossy(&rest[..end]));
-            found.insert(name, entry);
+/// Directives with their dot, names, numbers, strings, and other characters one by one.
+fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
+    iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        while let Some(len) = comment_len(rest) {
+            rest = rest[len..].trim_ascii_start();
         }
-        rest = &rest[end..];
+        let (first, others) = rest.split_first()?;
+        let len = if in_word(first) || matches!(first, b'.' | b'%') {
+            1 + others.iter().take_while(|byte| in_word(byte)).count()
+        } else {
+            string_len(rest).unwrap_or(1)
+        };
+        rest.split_off(..len)
+    })
+}
+
+/// The kernels that PTX text defines. What is malformed is left for the driver to refuse.
+pub fn entries(text: &[u8]) -> Result<Entries> {
+    let mut tokens = tokens(text).peekable();
+    let mut found = Entries::new();
+    while tokens.any(|token| token == b".entry") {
+        let name = tokens.next().and_then(|name| str::from_utf8(name).ok());
+        if let (Some(name), Some(entry)) = (name, read_head(&mut tokens)?) {
+            fallible::insert(&mut found, fallible::string(&[name])?, entry)?;
+        }
     }
-    found
+    Ok(found)
 }
 
-/// Reads `name (parameters) directives`, where all but the name may be missing.
-fn parse_head(head: &str) -> (String, Entry) {
-    let head = head.trim_start();
-    let (name, rest) = head.split_at(
-        head.find(|c: char| c.is_whitespace() || c == '(')
-            .unwrap_or(head.len()),
-    );
-    let list = rest
-        .trim_start()
-        .strip_prefix('(')
-        .and_then(|rest| rest.split_once(')'));
-    let (parameters, directives) = list.unwrap_or(("", rest));
-    let classes = parameters
-        .split(',')
-        .filter(|text| !text.trim().is_empty())
-        .map(classify)
-        .collect();
-    (
-        name.into(),
-        Entry {
-            classes,
-            block: required_block(directives),
-        },
-    )
+/// Reads from a kernel's name to its body. Gives `None` for a declaration, which has no body.
+fn read_head<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Result<Option<Entry>> {
+    let mut entry = Entry::default();
+    if tokens.next_if(|&token| token == b"(").is_some() {
+        while tokens.peek().is_some_and(|&token| token != b")") {
+            let parameter =
+                iter::from_fn(|| tokens.next_if(|&token| !matches!(token, b"," | b")")));
+            fallible::push(&mut entry.classes, classify(parameter))?;
+            tokens.next_if(|&token| token == b",");
+        }
+    }
+    while let Some(token) = tokens.next() {
+        match token {
+            b"{" => return Ok(Some(entry)),
+            b";" => break,
+            // The one directive here that ends in a semicolon.
+            b".pragma" => drop(tokens.find(|&token| token == b";")),
+            b".reqntid" => entry.block = read_extents(tokens),
+            b".blocksareclusters" => entry.blocks_are_clusters = true,
+            // The others, such as `.maxntid` and `.reqnctapercluster`, take numbers or nothing,
+            // and the driver reports what they say.
+            _ => {}
+        }
+    }
+    Ok(None)
 }
 
-fn classify(parameter: &str) -> Class {
-    let class = |directive: &str| match directive.split(char::is_whitespace).next()? {
-        "u8" | "u16" | "u32" | "u64" | "s8" | "s16" | "s32" | "s64" => Some(Class::Integer),
-        "f16" | "f32" | "f64" => Some(Class::Floating),
-        _ => None,
+fn classify<'a>(parameter: impl Iterator<Item = &'a [u8]>) -> Class {
+    let (mut class, mut is_aggregate) = (Class::Untyped, false);
+    for token in parameter {
+        match token {
+            b".u8" | b".u16" | b".u32" | b".u64" => class = Class::Integer,
+            b".s8" | b".s16" | b".s32" | b".s64" => class = Class::Integer,
+            b".f16" | b".f32" | b".f64" => class = Class::Floating,
+            b"[" | b".v2" | b".v4" => is_aggregate = true,
+            _ => {}
+        }
+    }
+    if is_aggregate { Class::Untyped } else { class }
+}
+
+/// Reads `x`, `x, y` or `x, y, z`.
+fn read_extents<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Option<[u32; 3]> {
+    let mut extents = [1; 3];
+    for extent in &mut extents {
+        *extent = integer(tokens.next()?)?;
+        if tokens.next_if(|&token| token == b",").is_none() {
+            break;
+        }
+    }
+    Some(extents)
+}
+
+fn integer(token: &[u8]) -> Option<u32> {
+    let (digits, radix) = match token.strip_suffix(b"U").unwrap_or(token) {
+        b"WARP_SZ" => return Some(32),
+        [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
+        [b'0', b'b' | b'B', digits @ ..] => (digits, 2),
+        digits @ [b'0', ..] => (digits, 8),
+        digits => (digits, 10),
     };
-    let aggregate = ["[", ".v2", ".v4"]
-        .iter()
-        .any(|mark| parameter.contains(mark));
-    parameter
-        .split('.')
-        .skip(1)
-        .find_map(class)
-        .filter(|_| !aggregate)
-        .unwrap_or(Class::Untyped)
-}
-
-fn required_block(directives: &str) -> Option<[u32; 3]> {
-    let numbers = directives.split_once(".reqntid")?.1.split('.').next()?;
-    let mut block = [1; 3];
-    for (axis, number) in block.iter_mut().zip(numbers.split(',').map(str::trim)) {
-        // Leave octal and hexadecimal to the driver.
-        *axis = number.parse().ok().filter(|_| !number.starts_with('0'))?;
-    }
-    Some(block)
+    u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
 #[cfg(test)]
@@ -157,26 +197,82 @@ mod tests {
     #[test]
     fn reads_hand_written_heads() {
         let found = entries(
-            b".file 1 \"a.entry b(.param .f32 x)\"\n.entry bare{ret;} // .entry gone()\n\
+            b".file 1 \"a.entry b(.param .f32 x){\"\n.entry%bare.maxnreg 32{ret;} // .entry gone(){\n\
               .visible .entry\tk ( .param.u64 .ptr .align 1 f32, /* .param .u8 no, */ .param .f32 a\n\
-              ,.param .align 4 .f32 v[2], .param .b32 u32 ) .reqntid 8, 4 .minnctapersm 1 {}",
+              ,.param .align 4 .f32 v[2], .param .b32 u32 ) .reqntid 8, 4 .minnctapersm 1 {}\n\
+              .extern .entry k(.param .u8 declared);",
         );
         let k = Entry {
             classes: vec![Integer, Floating, Untyped, Untyped],
             block: Some([8, 4, 1]),
+            blocks_are_clusters: false,
         };
         assert_eq!(
-            found,
-            HashMap::from([("bare".into(), Entry::default()), ("k".into(), k)])
+            found.unwrap(),
+            Entries::from([("%bare".into(), Entry::default()), ("k".into(), k)])
         );
     }
 
+    fn kernel(parameters: &str, directives: &str) -> Entry {
+        let text = format!(".entry k({parameters}) {directives} {{ ret; }}");
+        entries(text.as_bytes()).unwrap().remove("k").expect(&text)
+    }
+
     #[test]
-    fn cleaning_keeps_lines_and_strings() {
-        let text = clean("\u{feff}/* é\n*/.version 8.0 // ü\r\n.file 1 \"é//x\"\0junk".as_bytes());
+    fn no_directive_hides_another_or_the_types() {
+        let directives = [
+            ".pragma \"nounroll\";",
+            ".pragma \"a;{b\", \".reqntid 9\", \"// c\\\";",
+            ".pragma \".blocksareclusters\";",
+            ".maxnreg 32",
+            ".local_maxnreg 32",
+            ".maxntid 64, 2, 1",
+            ".minnctapersm 2",
+            ".maxnctapersm 2",
+            ".explicitcluster",
+            ".reqnctapercluster 2, 1",
+            ".maxclusterrank 8",
+            ".blocksareclusters",
+            "\n#line 3 \"a.cu\"\n",
+        ];
+        for before in directives {
+            for after in directives {
+                let expected = Entry {
+                    classes: vec![Floating],
+                    block: Some([8, 2, 1]),
+                    blocks_are_clusters: [before, after].contains(&".blocksareclusters"),
+                };
+                let head = format!("{before} .reqntid 8, 2 {after}");
+                assert_eq!(kernel(".param .f32 x", &head), expected, "{head}");
+            }
+        }
+    }
+
+    #[test]
+    fn reads_a_block_size_in_every_notation() {
         assert_eq!(
-            text.as_deref(),
-            Ok(&b"     \n  .version 8.0      \r\n.file 1 \"??//x\""[..])
+            kernel("", ".reqntid 0x10, 010, 0b11").block,
+            Some([16, 8, 3])
         );
+        assert_eq!(kernel("", ".reqntid WARP_SZ,2U").block, Some([32, 2, 1]));
+        assert_eq!(kernel("", ".reqntid 8 .reqntid 16").block, Some([16, 1, 1]));
+    }
+
+    #[test]
+    fn classifies_every_form_of_parameter() {
+        for (parameter, class) in [
+            (".param .u64 .ptr.global.align 16 p", Integer),
+            (".param .u64 .ptr .texref p", Integer),
+            (".param .f32 .align 8 %x", Floating),
+            (".param .align 2 .f16 x", Floating),
+            (".param .f32 x [1]", Untyped),
+            (".param .b128 x", Untyped),
+            (".param .texref t", Untyped),
+            (".param .surfref s", Untyped),
+            (".param .samplerref s", Untyped),
+        ] {
+            let found = kernel(&format!("{parameter}, .param .s8 last"), "");
+            assert_eq!(found.classes, [class, Integer], "{parameter}");
+        }
     }
 }

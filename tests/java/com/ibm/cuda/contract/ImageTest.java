@@ -27,10 +27,12 @@ import com.ibm.cuda.support.DeviceTest;
 import com.ibm.cuda.support.Emulator;
 import com.ibm.cuda.support.Kernels;
 import com.ibm.cuda.support.NeedsGpu;
+import com.ibm.cuda.support.OwnJvm;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -62,7 +64,43 @@ class ImageTest extends DeviceTest {
                 + ptx.replace("ret;", "/* \u00b5s */ ret; // \ud83d\ude00")),
         Arguments.of("all of those", "\ufeff// \u00e9\r\n" + ptx.replace("\n", "\r\n") + "\0"),
         Arguments.of("version 3.2", ptx.replace("7.0", "3.2").replace("sm_75", "sm_20")),
+        Arguments.of("a pragma before the body", withDirectives(".pragma \"nounroll\";")),
+        Arguments.of(
+            "directives around a pragma",
+            withDirectives(
+                ".maxnreg 32 .pragma \"nounroll\", \"a;{\"; .reqntid 0x1 .minnctapersm 1")),
         Arguments.of("free spacing and comments", Kernels.text("images/freehand.ptx")));
+  }
+
+  private static String withDirectives(String directives) {
+    return Fixtures.storePtx().replaceFirst("\\{", directives + "\n{");
+  }
+
+  @Test
+  void ptxNestsUpToItsLimit() throws CudaException {
+    IntFunction<byte[]> nested =
+        depth ->
+            Fixtures.utf8(
+                Fixtures.storePtx()
+                    .replace("ret;", "{".repeat(depth - 1) + "ret;" + "}".repeat(depth - 1)));
+    assertStores(new CudaModule(device, nested.apply(1000)));
+    for (int depth : new int[] {1001, 1_000_000}) {
+      assertMentions(
+          assertCode(
+              CudaError.InvalidKernelImage, () -> new CudaModule(device, nested.apply(depth))),
+          "limit of 1000");
+    }
+    byte[] negated =
+        Fixtures.utf8(Fixtures.storePtx().replace("ret;", "@" + "!".repeat(1_000_000) + "p ret;"));
+    assertCode(Fixtures.INVALID_PTX, () -> new CudaModule(device, negated));
+  }
+
+  @Test
+  @OwnJvm(options = "-Xmx2g")
+  void anImageOverAGibibyteIsRefused() {
+    byte[] image = new byte[(1 << 30) + 1];
+    assertMentions(
+        assertCode(CudaError.InvalidKernelImage, () -> new CudaModule(device, image)), 1 << 30);
   }
 
   @ParameterizedTest(name = "{0}")
@@ -84,15 +122,20 @@ class ImageTest extends DeviceTest {
   @ValueSource(strings = {"store.cubin", "store.fatbin"})
   @NeedsGpu
   void binaryImageLoadsAndItsLaunchesAreCheckedBySize(String file) throws Exception {
-    assumeTrue(
-        file.endsWith("fatbin")
-            || device.getAttribute(CudaDevice.ATTRIBUTE_COMPUTE_CAPABILITY) == 90);
+    boolean runsTheCubin = device.getAttribute(CudaDevice.ATTRIBUTE_COMPUTE_CAPABILITY) == 90;
+    assumeTrue(file.endsWith("fatbin") || runsTheCubin);
     assertStores(new CudaModule(device, new ByteArrayInputStream(Fixtures.image(file))));
     CudaModule module = own(new CudaModule(device, Fixtures.image(file)));
     CudaKernel store = new CudaKernel(module, "store");
     CudaBuffer out = buffer(4);
-    store.launch(ONE_THREAD, out, 1.5f);
-    assertEquals(Float.floatToIntBits(1.5f), firstInt(out));
+    if (runsTheCubin) {
+      store.launch(ONE_THREAD, out, 1.5f);
+      assertEquals(Float.floatToIntBits(1.5f), firstInt(out));
+    } else {
+      // The fat binary's PTX has types.
+      assertThrowsExactly(
+          IllegalArgumentException.class, () -> store.launch(ONE_THREAD, out, 1.5f));
+    }
     assertAllThrow(
         IllegalArgumentException.class,
         () -> store.launch(ONE_THREAD, out),
