@@ -3,6 +3,8 @@
 use crate::driver::Status;
 use crate::error::{Error, Result};
 use cpp_demangle::{DemangleOptions, Symbol};
+use std::collections::HashMap;
+use std::sync::OnceLock;
 
 /// The most names that a message lists.
 const LISTED: usize = 50;
@@ -36,44 +38,62 @@ pub fn canonical(name: &str) -> String {
     name.trim_start_matches("::").into()
 }
 
-/// Picks the one kernel that `wanted` names: with its parameters, without them, or, for a
-/// template, without its arguments too.
-pub fn resolve<'a>(wanted: &str, link_names: &'a [String]) -> Result<&'a str> {
-    let key = canonical(wanted);
-    let template = |name: &str| short(name).split('<').next().unwrap_or_default().to_owned();
-    let spellings: [&dyn Fn(&str) -> String; 3] = [&full, &short, &template];
-    for spell in spellings {
-        let matching: Vec<_> = link_names
-            .iter()
-            .filter(|name| canonical(&spell(name)) == key)
-            .collect();
-        match matching[..] {
-            [] => {}
-            [only] => return Ok(only),
-            _ => {
-                return Err(Error::cuda(
-                    Status::NOT_FOUND,
-                    format!("\"{wanted}\" is ambiguous; use one of {}", list(matching)),
-                ));
-            }
-        }
-    }
-    let known = match link_names {
-        [] => "no kernels (a template needs an instantiation)".into(),
-        all => list(all.iter().collect()),
-    };
-    Err(Error::cuda(
-        Status::NOT_FOUND,
-        format!("there is no kernel \"{wanted}\"; the module has {known}"),
-    ))
+/// Finds a module's kernels by C++ name. Building it demangles every link name, and a lookup none.
+pub struct Index {
+    link_names: Vec<String>,
+    /// Positions in `link_names` by canonical spelling: with parameters, without them, and
+    /// without template arguments too.
+    spellings: [HashMap<String, Vec<usize>>; 3],
+    /// What a failed lookup says the module has.
+    listing: OnceLock<String>,
 }
 
-fn list(link_names: Vec<&String>) -> String {
+impl Index {
+    pub fn new(link_names: Vec<String>) -> Self {
+        let mut spellings: [HashMap<_, Vec<_>>; 3] = Default::default();
+        for (position, link_name) in link_names.iter().enumerate() {
+            let (full, short) = (full(link_name), short(link_name));
+            let template = short.split('<').next().unwrap_or_default();
+            for (map, spelling) in spellings.iter_mut().zip([&full, &short, template]) {
+                map.entry(canonical(spelling)).or_default().push(position);
+            }
+        }
+        Self {
+            link_names,
+            spellings,
+            listing: OnceLock::new(),
+        }
+    }
+
+    /// The link name of the one kernel that `wanted` names: with its parameters, without them,
+    /// or, for a template, without its arguments too.
+    pub fn resolve(&self, wanted: &str) -> Result<&str> {
+        let key = canonical(wanted);
+        let found = self.spellings.iter().find_map(|map| map.get(&key));
+        let detail = match found.map(Vec::as_slice) {
+            Some(&[only]) => return Ok(&self.link_names[only]),
+            Some(several) => {
+                let candidates = list(several.iter().map(|&at| &self.link_names[at]));
+                format!("\"{wanted}\" is ambiguous; use one of {candidates}")
+            }
+            None => {
+                let known = self.listing.get_or_init(|| match &self.link_names[..] {
+                    [] => "no kernels (a template needs an instantiation)".into(),
+                    all => list(all.iter()),
+                });
+                format!("there is no kernel \"{wanted}\"; the module has {known}")
+            }
+        };
+        Err(Error::cuda(Status::NOT_FOUND, detail))
+    }
+}
+
+fn list<'a>(link_names: impl Iterator<Item = &'a String>) -> String {
     let describe = |name: &String| match full(name) {
         plain if plain == *name => plain,
         demangled => format!("{demangled} [{name}]"),
     };
-    let mut names: Vec<_> = link_names.into_iter().map(describe).collect();
+    let mut names: Vec<_> = link_names.map(describe).collect();
     names.sort();
     if names.len() > LISTED {
         let more = names.split_off(LISTED).len();
@@ -107,7 +127,8 @@ mod tests {
             "_Z3oneIfLb1EEvPT_",
         ]
         .map(String::from);
-        let found = |wanted| resolve(wanted, &names).map_err(|error| error.to_string());
+        let index = Index::new(names.into());
+        let found = |wanted| index.resolve(wanted).map_err(|error| error.to_string());
         assert_eq!(found(" ::sim :: advance"), Ok("_ZN3sim7advanceEPfi"));
         assert_eq!(found("tile< 32 >"), Ok("_Z4tileILj32EEvPf"));
         assert_eq!(found("f(int *)"), Ok("_Z1fPi"));
@@ -120,5 +141,22 @@ mod tests {
                 .is_err_and(|text| text.contains("ambiguous") && text.contains("tile<16>"))
         );
         assert!(found("advance").is_err_and(|text| text.contains("sim::advance(float*, int)")));
+    }
+
+    /// Demangling every name for each lookup would take many minutes.
+    #[test]
+    fn finding_every_kernel_of_a_large_module_takes_linear_time() {
+        const KERNELS: usize = 20_000;
+        let start = std::time::Instant::now();
+        let link_name = |number| format!("_Z4tileILi{number}EEvPf");
+        let index = Index::new((0..KERNELS).map(link_name).collect());
+        for number in 0..KERNELS {
+            assert_eq!(
+                index.resolve(&format!("tile<{number}>")).unwrap(),
+                link_name(number)
+            );
+            assert!(index.resolve("absent").is_err());
+            assert!(start.elapsed().as_secs() < 30);
+        }
     }
 }
