@@ -1,13 +1,14 @@
-//! Hashes every file that a compilation could read. NVRTC cannot list them, so this follows the
-//! literal includes, in every branch and into every folder that might supply them.
+//! Finds every file that a compilation could read, for the cache's key. NVRTC cannot list them, so
+//! this follows the literal includes, in every branch and into every folder that might supply them.
 
-use super::{Hasher, Request};
+use super::lexer;
+use super::limits::SOURCE_BYTES;
+use super::request::Request;
+use crate::code::fallible;
+use crate::os::files::{self, FileId};
 use memchr::memmem;
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// Options that bring in files by other means.
@@ -22,12 +23,15 @@ const OPAQUE_FLAGS: [&str; 8] = [
     "--use-pch",
 ];
 const CLOCK_MACROS: [&str; 2] = ["__DATE__", "__TIME"];
+/// Past this many paths to try, the cache is not worth its key.
+const MOST_PATHS: usize = 200_000;
 
-/// Returns `None` if the inputs cannot be known.
-pub(super) fn hash(
+/// Gives `add` the folders that are searched, and the path and text of each file that is found.
+/// Returns `None` if the files cannot be known.
+pub fn visit(
     request: &Request,
     toolkit_folders: &[PathBuf],
-    hasher: &mut Hasher,
+    mut add: impl FnMut(&[u8]),
 ) -> Option<()> {
     let opaque = |flag: &String| {
         OPAQUE_FLAGS
@@ -43,15 +47,18 @@ pub(super) fn hash(
         .map(PathBuf::from)
         .chain(toolkit_folders.iter().cloned())
         .collect();
-    folders.iter().fold(&mut *hasher, |hasher, folder| {
-        hasher.add(folder.as_os_str().as_bytes())
-    });
+    for folder in &folders {
+        add(folder.as_os_str().as_encoded_bytes());
+    }
 
     let home = folder_of(Path::new(&request.name));
     let mut wanted = Vec::new();
     let follow = |text: &[u8], beside: &[&Path], wanted: &mut Vec<PathBuf>| {
         for name in literal_includes(text)? {
-            let name = Path::new(OsStr::from_bytes(&name));
+            let name = files::path_from(&name);
+            if wanted.len() > MOST_PATHS {
+                return None;
+            }
             wanted.extend(
                 beside
                     .iter()
@@ -79,8 +86,8 @@ pub(super) fn hash(
         if !tried.insert(path.clone()) {
             continue;
         }
-        let file = match path.metadata() {
-            Ok(file) if file.is_file() => file,
+        match path.metadata() {
+            Ok(file) if file.is_file() && file.len() <= SOURCE_BYTES.most as u64 => {}
             Ok(file) if file.is_dir() => continue,
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
@@ -88,14 +95,14 @@ pub(super) fn hash(
                 continue;
             }
             _ => return None,
-        };
+        }
         // A file that appears or disappears changes the sequence of paths.
-        hasher.add(path.as_os_str().as_bytes());
+        add(path.as_os_str().as_encoded_bytes());
         // One file has many paths, but what it includes depends only on the folder it is seen in.
-        let folder = folder_of(&path).join(".").metadata().ok()?;
-        let fresh = read.insert((file.dev(), file.ino(), folder.dev(), folder.ino()));
+        let folder = FileId::of(&folder_of(&path).join(".")).ok()?;
+        let fresh = read.insert((FileId::of(&path).ok()?, folder));
         let text = std::fs::read(&path).ok()?;
-        hasher.add(&text);
+        add(&text);
         if fresh {
             follow(&text, &[folder_of(&path)], &mut wanted)?;
         }
@@ -110,7 +117,7 @@ fn folder_of(path: &Path) -> &Path {
 /// The names that `text` includes or tests for, or `None` if one is computed or the clock is read.
 /// Comments and strings are not skipped: a name too many is harmless, and one too few is not.
 fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let text = join_continued_lines(text);
+    let text = lexer::join_continued_lines(text).ok()?;
     if CLOCK_MACROS
         .iter()
         .any(|name| memmem::find(&text, name.as_bytes()).is_some())
@@ -135,7 +142,7 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
                 operand => operand,
             };
             match delimited(operand) {
-                Some(name) => names.push(name.to_vec()),
+                Some(name) => fallible::push(&mut names, fallible::copy(name).ok()?).ok()?,
                 None if is_test && defines_wrapper(last_line(&text[..start + word.len()])) => {}
                 None if is_test || begins_directive(last_line(before)) => return None,
                 None => {}
@@ -143,21 +150,6 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
         }
     }
     Some(names)
-}
-
-fn join_continued_lines(text: &[u8]) -> Vec<u8> {
-    let mut joined = Vec::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(at) = memchr::memchr(b'\\', rest) {
-        let after = &rest[at + 1..];
-        let next_line = after
-            .strip_prefix(b"\r\n")
-            .or_else(|| after.strip_prefix(b"\n"));
-        joined.extend_from_slice(&rest[..at + usize::from(next_line.is_none())]);
-        rest = next_line.unwrap_or(after);
-    }
-    joined.extend_from_slice(rest);
-    joined
 }
 
 /// Skips spaces and block comments.
@@ -198,10 +190,7 @@ fn defines_wrapper(line: &[u8]) -> bool {
 
 /// Whether the word that follows this start of a line could be the name of a directive.
 fn begins_directive(line: &[u8]) -> bool {
-    let line = line
-        .strip_prefix(b"\xef\xbb\xbf")
-        .unwrap_or(line)
-        .trim_ascii();
+    let line = lexer::without_byte_order_mark(line).trim_ascii();
     let opening = line
         .strip_suffix(b"#")
         .or_else(|| line.strip_suffix(b"%:"))

@@ -1,14 +1,13 @@
 //! Finds NVRTC and the headers that were installed with it, if possible without loading it.
 
-use crate::driver::{self, Status};
+use super::request::Target;
+use super::version::{self, Version};
+use crate::driver::Status;
 use crate::error::{Error, Result};
-use libloading::os::unix::Library;
-use std::env;
-use std::ffi::c_void;
-use std::os::unix::fs::MetadataExt;
+use crate::os::{files, library};
 use std::path::{Path, PathBuf};
+use std::{env, fmt};
 
-const NAMES: [&str; 2] = ["libnvrtc.so.13", "libnvrtc.so.12"];
 const LIBRARY_FOLDERS: [&str; 3] = ["", "lib64", "lib"];
 const DEFAULT_TOOLKIT: &str = "/usr/local/cuda";
 
@@ -17,90 +16,95 @@ pub struct Toolkit {
     pub library: PathBuf,
 }
 
+/// Somewhere to look for NVRTC.
+enum Place {
+    /// The library, its folder, or a toolkit.
+    Configured(PathBuf),
+    /// An environment variable that may name a toolkit.
+    Variable(&'static str),
+    LoaderPath,
+    DefaultToolkit,
+}
+
+impl Place {
+    fn find(&self, file_name: &str) -> Option<PathBuf> {
+        let root = match self {
+            Self::Configured(path) => path.clone(),
+            Self::Variable(name) => variable(name)?,
+            Self::LoaderPath => return library::on_loader_path(file_name),
+            Self::DefaultToolkit => DEFAULT_TOOLKIT.into(),
+        };
+        let within = LIBRARY_FOLDERS.map(|folder| root.join(folder).join(file_name));
+        [root].into_iter().chain(within).find(|path| path.is_file())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Configured(path) => {
+                write!(
+                    f,
+                    "the system property ferrocuda.nvrtc ({})",
+                    path.display()
+                )
+            }
+            Self::Variable(name) => match variable(name) {
+                Some(path) => write!(f, "{name} ({})", path.display()),
+                None => write!(f, "{name} (not set)"),
+            },
+            Self::LoaderPath => f.write_str("the dynamic loader's path"),
+            Self::DefaultToolkit => f.write_str(DEFAULT_TOOLKIT),
+        }
+    }
+}
+
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
 }
 
-/// The library at `place`, in it, or in its library folder.
-fn library_at(place: &Path) -> Option<PathBuf> {
-    let within = NAMES
-        .iter()
-        .flat_map(|name| LIBRARY_FOLDERS.map(|folder| place.join(folder).join(name)));
-    [place.into()]
-        .into_iter()
-        .chain(within)
-        .find(|path: &PathBuf| path.is_file())
-}
-
-/// Asks the dynamic loader, which only answers by loading the library.
-fn library_on_loader_path() -> Option<PathBuf> {
-    NAMES.iter().find_map(|name| {
-        // SAFETY: this is NVIDIA's library, and it is never unloaded. `dladdr` fills a plain
-        // struct with a name that lasts as long as the library.
-        unsafe {
-            let library = std::mem::ManuallyDrop::new(Library::new(*name).ok()?);
-            let symbol = *library.get::<*const c_void>("nvrtcVersion").ok()?;
-            let mut info: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(symbol, &mut info);
-            driver::text(info.dli_fname).map(PathBuf::from)
-        }
-    })
-}
-
 impl Toolkit {
-    pub fn locate(configured: Option<&Path>) -> Result<Self> {
-        let mut tried = Vec::new();
-        let mut look = |label: &str, place: Option<PathBuf>| {
-            let shown = place
-                .as_ref()
-                .map_or("not set".into(), |place| place.display().to_string());
-            tried.push(format!("{label} ({shown})"));
-            library_at(&place?)
+    /// The version that suits the target best wins, wherever it is. Among equals the first place does.
+    pub fn locate(configured: Option<&Path>, target: &Target) -> Result<Self> {
+        let places = match configured {
+            Some(path) => vec![Place::Configured(path.into())],
+            None => vec![
+                Place::Variable("CUDA_HOME"),
+                Place::Variable("CUDA_PATH"),
+                Place::LoaderPath,
+                Place::Variable("CONDA_PREFIX"),
+                Place::DefaultToolkit,
+            ],
         };
-        let mut found = look(
-            "the system property ferrocuda.nvrtc",
-            configured.map(Path::to_path_buf),
-        );
-        if configured.is_none() {
-            found = ["CUDA_HOME", "CUDA_PATH"]
-                .into_iter()
-                .find_map(|name| look(name, variable(name)))
-                .or_else(library_on_loader_path)
-                .or_else(|| {
-                    look(
-                        "the dynamic loader's path, CONDA_PREFIX",
-                        variable("CONDA_PREFIX"),
-                    )
-                })
-                .or_else(|| look("the usual toolkit folder", Some(DEFAULT_TOOLKIT.into())));
-        }
-        let library = found.and_then(|path| path.canonicalize().ok()).ok_or_else(|| {
-            let detail = format!(
-                "NVRTC ({}) was not found. Looked in {}. Install the CUDA toolkit, or run `conda install -c conda-forge \
-                 cuda-nvrtc` or `pip install nvidia-cuda-nvrtc`, and give the library's path in ferrocuda.nvrtc if it is \
-                 in none of those places",
-                NAMES.join(" or "),
-                tried.join(", ")
-            );
-            Error::cuda(Status::JIT_COMPILER_NOT_FOUND, detail)
-        })?;
+        let names: Vec<_> = version::majors_to_try(target)
+            .into_iter()
+            .map(|major| library::file_name("nvrtc", major))
+            .collect();
+        let found = names
+            .iter()
+            .find_map(|name| places.iter().find_map(|place| place.find(name)));
+        let library = found
+            .and_then(|path| path.canonicalize().ok())
+            .ok_or_else(|| {
+                let places: Vec<_> = places.iter().map(Place::to_string).collect();
+                let detail = format!(
+                    "NVRTC ({}) was not found. Looked in {}. The driver supports CUDA {}, so {}",
+                    names.join(" or "),
+                    places.join(", "),
+                    Version::of_driver(target),
+                    version::install_advice(target)
+                );
+                Error::cuda(Status::JIT_COMPILER_NOT_FOUND, detail)
+            })?;
         Ok(Self { library })
     }
 
     /// Changes whenever the library is replaced.
     pub fn identity(&self) -> Option<String> {
-        let file = self.library.metadata().ok()?;
-        Some(format!(
-            "{:?} {} {}.{} {}.{}",
-            self.library,
-            file.len(),
-            file.mtime(),
-            file.mtime_nsec(),
-            file.ctime(),
-            file.ctime_nsec()
-        ))
+        let stamp = files::change_stamp(&self.library).ok()?;
+        Some(format!("{:?} {stamp}", self.library))
     }
 
     /// The folders of `cuda_fp16.h` and the rest, in the layouts of NVIDIA's installer, conda,

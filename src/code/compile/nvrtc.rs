@@ -1,14 +1,27 @@
 //! Calls NVRTC, which is opened on first use.
 
+use super::compiled::Compiled;
+use super::lexer;
 use super::locate::Toolkit;
-use super::{Compiled, Request, signals};
-use crate::driver::{self, Status};
+use super::request::{Request, Target};
+use super::version::{self, Version};
+use crate::code::fallible;
+use crate::driver::Status;
 use crate::error::{Error, Result};
-use libloading::os::unix::Library;
-use std::ffi::{CString, c_char, c_int, c_void};
-use std::mem::ManuallyDrop;
-use std::path::Path;
-use std::{ptr, thread};
+use crate::os::library::{self, Library};
+use crate::os::signals;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::ptr;
+
+/// The most of a log that goes into a message.
+const LOG_BYTES: usize = 1 << 20;
+const NVRTC_ERROR_OUT_OF_MEMORY: c_int = 1;
+
+/// Each NVRTC that has been loaded and prepared, by its path.
+static OPENED: Mutex<BTreeMap<PathBuf, Nvrtc>> = Mutex::new(BTreeMap::new());
 
 type RawProgram = *mut c_void;
 type Text = *const c_char;
@@ -17,14 +30,15 @@ type Text = *const c_char;
 macro_rules! functions {
     ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
         #[allow(non_snake_case)]
+        #[derive(Clone, Copy)]
         struct Nvrtc {
             $($name: unsafe extern "C" fn($($parameter),*) -> $result,)*
         }
 
         impl Nvrtc {
-            fn bind(library: &Library) -> Result<Self, libloading::Error> {
+            fn bind(library: &Library) -> Result<Self, String> {
                 // SAFETY: these are the signatures in nvrtc.h, and the library is never unloaded.
-                Ok(unsafe { Self { $($name: *library.get(stringify!($name))?,)* } })
+                Ok(unsafe { Self { $($name: library.function(stringify!($name))?,)* } })
             }
         }
     };
@@ -55,125 +69,121 @@ struct Program<'a> {
 
 /// C strings, with an array of pointers to them.
 struct Texts {
-    _owners: Vec<CString>,
+    _owners: Vec<Vec<u8>>,
     pointers: Vec<Text>,
 }
 
 impl Texts {
     fn new<T: AsRef<[u8]>>(what: &str, items: impl IntoIterator<Item = T>) -> Result<Self> {
-        let convert = |item: T| {
-            let bytes = item.as_ref();
-            CString::new(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).map_err(|error| {
-                let detail = format!(
-                    "{what} has a NUL at byte {}; it must be UTF-8 text",
-                    error.nul_position()
-                );
-                Error::cuda(Status::INVALID_SOURCE, detail)
-            })
-        };
-        let owners: Vec<_> = items.into_iter().map(convert).collect::<Result<_>>()?;
+        let (mut owners, mut pointers) = (Vec::new(), Vec::new());
+        for item in items {
+            let bytes = lexer::without_byte_order_mark(item.as_ref());
+            if let Some(at) = memchr::memchr(0, bytes) {
+                let detail = format!("{what} has a NUL at byte {at}; it must be UTF-8 text");
+                return Err(Error::cuda(Status::INVALID_SOURCE, detail));
+            }
+            let mut text = fallible::zeroed(bytes.len() + 1)?;
+            text[..bytes.len()].copy_from_slice(bytes);
+            fallible::push(&mut pointers, text.as_ptr().cast())?;
+            fallible::push(&mut owners, text)?;
+        }
         Ok(Self {
-            pointers: owners.iter().map(|text| text.as_ptr()).collect(),
             _owners: owners,
+            pointers,
         })
     }
 }
 
-/// The front end recurses deeply. It lifts the stack limit for that, which helps no Java thread.
-pub fn compile(toolkit: &Toolkit, request: &Request, capability: i32) -> Result<Compiled> {
-    const STACK_BYTES: usize = 256 << 20;
-    thread::scope(|scope| {
-        let builder = thread::Builder::new()
-            .name("ferrocuda-nvrtc".into())
-            .stack_size(STACK_BYTES);
-        let compiler = builder.spawn_scoped(scope, || compile_here(toolkit, request, capability));
-        let compiler = compiler.map_err(|cause| {
-            Error::cuda(
-                Status::OUT_OF_MEMORY,
-                format!("no thread for the compiler: {cause}"),
-            )
-        })?;
-        compiler
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-fn compile_here(toolkit: &Toolkit, request: &Request, capability: i32) -> Result<Compiled> {
+/// Compiles on this thread, whose stack must be large enough for the request.
+pub fn compile(toolkit: &Toolkit, request: &Request, target: &Target) -> Result<Compiled> {
     let nvrtc = Nvrtc::open(&toolkit.library)?;
-    let mut flags = request.flags.clone();
-    if !flags
-        .iter()
-        .any(|flag| flag.starts_with("-arch") || flag.starts_with("--gpu-architecture"))
-    {
-        flags.push(format!("-arch={}", nvrtc.target(capability)?));
+    let (own, driver) = (nvrtc.version()?, Version::of_driver(target));
+    if own.major > driver.major {
+        let found = format!("{} cannot be used", toolkit.library.display());
+        let error = Error::cuda(Status::JIT_COMPILER_NOT_FOUND, found);
+        return Err(error.because(version::mismatch(own, target)));
     }
-    flags.extend(request.defines.iter().map(|define| format!("-D{define}")));
-    flags.extend(
-        request
-            .include_folders
-            .iter()
-            .map(|folder| format!("-I{folder}")),
-    );
-    flags.extend(
-        toolkit
-            .include_folders()
-            .iter()
-            .map(|folder| format!("-I{}", folder.display())),
-    );
-    Program::new(&nvrtc, request)?.compile(&flags, &request.instantiations)
+    let mut flags = Vec::new();
+    let mut add =
+        |option, value: &str| fallible::push(&mut flags, fallible::string(&[option, value])?);
+    request.flags.iter().try_for_each(|flag| add("", flag))?;
+    let names_architecture =
+        |flag: &String| flag.starts_with("-arch") || flag.starts_with("--gpu-architecture");
+    if !request.flags.iter().any(names_architecture) {
+        add("-arch=", &nvrtc.architecture(target)?)?;
+    }
+    request
+        .defines
+        .iter()
+        .try_for_each(|define| add("-D", define))?;
+    request
+        .include_folders
+        .iter()
+        .try_for_each(|folder| add("-I", folder))?;
+    for folder in toolkit.include_folders() {
+        add("-I", &folder.to_string_lossy())?;
+    }
+    let mut compiled = Program::new(&nvrtc, request)?.compile(&flags, &request.instantiations)?;
+    if own > driver {
+        compiled.version_advice = version::mismatch(own, target);
+    }
+    Ok(compiled)
 }
 
 impl Nvrtc {
     fn open(path: &Path) -> Result<Self> {
-        let unusable = |cause: String| {
-            Error::cuda(
-                Status::JIT_COMPILER_NOT_FOUND,
-                format!("{} is not a usable NVRTC 12 or 13: {cause}", path.display()),
-            )
-        };
-        let describe = |error: libloading::Error| {
-            unusable(
-                std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
-            )
-        };
-        // SAFETY: this is NVIDIA's library, and it is never unloaded.
-        let load = |path: &Path| unsafe { Library::new(path) }.map(ManuallyDrop::new);
-        let library = load(path).map_err(describe)?;
-        let nvrtc = Self::bind(&library).map_err(describe)?;
-        // SAFETY: the handle is open, and giving it up leaves it so.
-        unsafe { signals::disarm(ManuallyDrop::into_inner(library).into_raw()) };
-        let (major, minor) = nvrtc.version()?;
-        if major < 12 {
-            return Err(unusable(format!("it is version {major}.{minor}")));
+        let mut opened = OPENED.lock();
+        if let Some(nvrtc) = opened.get(path) {
+            return Ok(*nvrtc);
         }
+        let nvrtc = Self::load(path).map_err(|cause| {
+            let detail = format!("{} is not a usable NVRTC: {cause}", path.display());
+            Error::cuda(Status::JIT_COMPILER_NOT_FOUND, detail)
+        })?;
+        opened.insert(path.into(), nvrtc);
+        Ok(nvrtc)
+    }
+
+    fn load(path: &Path) -> Result<Self, String> {
+        // SAFETY: these are NVRTC's libraries, whose initializers ask nothing of the process.
+        let open = |path: &Path| unsafe { Library::open(path) };
+        let library = open(path)?;
+        let nvrtc = Self::bind(&library)?;
+        let own = nvrtc.version().map_err(|error| error.to_string())?;
+        if own.major < version::OLDEST_MAJOR {
+            return Err(format!(
+                "it is version {own}, and {} or later is needed",
+                version::OLDEST_MAJOR
+            ));
+        }
+        signals::ignore_handlers_of(&library).map_err(|error| error.to_string())?;
         // NVRTC opens its companion by bare name, which works only if the loader knows it already.
-        let _ = load(&path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}")));
+        // It reports a missing one itself.
+        let _ = open(&path.with_file_name(library::file_name("nvrtc-builtins", own)));
         Ok(nvrtc)
     }
 
     fn check(&self, result: c_int) -> Result<()> {
-        if result == 0 {
-            return Ok(());
-        }
+        let status = match result {
+            0 => return Ok(()),
+            NVRTC_ERROR_OUT_OF_MEMORY => Status::OUT_OF_MEMORY,
+            _ => Status::INVALID_SOURCE,
+        };
         // SAFETY: it takes any code, and answers with a static string.
-        let name = unsafe { driver::text((self.nvrtcGetErrorString)(result)) };
-        Err(Error::cuda(
-            Status::INVALID_SOURCE,
-            name.unwrap_or_default(),
-        ))
+        let name = unsafe { CStr::from_ptr((self.nvrtcGetErrorString)(result)) };
+        Err(Error::cuda(status, name.to_string_lossy()))
     }
 
-    fn version(&self) -> Result<(c_int, c_int)> {
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: both pointers are to locals.
-        self.check(unsafe { (self.nvrtcVersion)(&mut major, &mut minor) })?;
-        Ok((major, minor))
+    fn version(&self) -> Result<Version> {
+        let mut version = Version::default();
+        // SAFETY: both pointers are to a local's fields.
+        self.check(unsafe { (self.nvrtcVersion)(&mut version.major, &mut version.minor) })?;
+        Ok(version)
     }
 
     /// Machine code if NVRTC knows the device, which an older driver loads too; otherwise PTX.
-    fn target(&self, capability: i32) -> Result<String> {
-        let mut count = 0;
+    fn architecture(&self, target: &Target) -> Result<String> {
+        let (capability, mut count) = (target.capability, 0);
         // SAFETY: the pointer is to a local.
         self.check(unsafe { (self.nvrtcGetNumSupportedArchs)(&mut count) })?;
         let mut known = vec![0; count as usize];
@@ -183,12 +193,12 @@ impl Nvrtc {
             Some(best) if best == capability => Ok(format!("sm_{best}")),
             Some(best) => Ok(format!("compute_{best}")),
             None => {
-                let (major, minor) = self.version()?;
                 let detail = format!(
-                    "NVRTC {major}.{minor} does not support this device's compute capability, {}.{}; use NVRTC 12 \
-                     (pip install nvidia-cuda-nvrtc-cu12), which goes back to 5.0, and give its path in ferrocuda.nvrtc",
+                    "NVRTC {} does not support this device's compute capability, {}.{}; {}",
+                    self.version()?,
                     capability / 10,
-                    capability % 10
+                    capability % 10,
+                    version::install_advice(target)
                 );
                 Err(Error::cuda(Status::NO_BINARY_FOR_GPU, detail))
             }
@@ -239,34 +249,37 @@ impl<'a> Program<'a> {
             )
         };
         if let Err(error) = nvrtc.check(result) {
-            return Err(error.because(driver::text_in(
-                &self.output(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)?,
-            )));
+            let log = self.output(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)?;
+            let len = memchr::memchr(0, &log).unwrap_or(log.len()).min(LOG_BYTES);
+            return Err(error.because(String::from_utf8_lossy(&log[..len])));
         }
         let mut link_names = Vec::new();
         for (name, &expression) in instantiations.iter().zip(&expressions.pointers) {
             let mut lowered = ptr::null();
-            // SAFETY: the program and the string are live, and the program owns the answer.
+            // SAFETY: the program and the string are live, and on success the answer is a string
+            // that the program owns.
             let link_name = unsafe {
                 nvrtc.check((nvrtc.nvrtcGetLoweredName)(
                     self.raw,
                     expression,
                     &mut lowered,
                 ))?;
-                driver::text(lowered)
+                CStr::from_ptr(lowered)
             };
             link_names.push((
                 name.trim_start_matches('&').into(),
-                link_name.unwrap_or_default(),
+                link_name.to_string_lossy().into(),
             ));
         }
         Ok(Compiled {
             cubin: self.output(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)?,
             ptx: self.output(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)?,
             link_names,
+            version_advice: String::new(),
         })
     }
 
+    /// Fetches one of the results, given the functions for its size and its bytes.
     fn output(
         &self,
         size: unsafe extern "C" fn(RawProgram, *mut usize) -> c_int,
@@ -275,7 +288,7 @@ impl<'a> Program<'a> {
         let mut len = 0;
         // SAFETY: the program is live, and the other pointer is to a local.
         self.nvrtc.check(unsafe { size(self.raw, &mut len) })?;
-        let mut bytes = vec![0; len];
+        let mut bytes = fallible::zeroed(len)?;
         if len > 0 {
             // SAFETY: the buffer has the size that this output's other function gave.
             let result = unsafe { get(self.raw, bytes.as_mut_ptr()) };

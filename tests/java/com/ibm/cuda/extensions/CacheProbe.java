@@ -9,8 +9,14 @@ import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaModule;
 import com.ibm.cuda.support.Jvm;
 import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -89,6 +95,24 @@ abstract class CacheProbe extends ExtensionTest {
     List<Path> entries = filesIn(cache());
     assertEquals(1, entries.size(), entries::toString);
     return entries.get(0);
+  }
+
+  /** Adds a sparse entry with the header of a real one, under a key of its own. */
+  final Path addOldEntry(Path model, long size) throws IOException {
+    int keyOffset = 16;
+    int keyStart = random.nextInt();
+    byte[] header = Arrays.copyOf(Files.readAllBytes(model), keyOffset + 32);
+    ByteBuffer.wrap(header).putInt(keyOffset, keyStart);
+    String name = String.format("%08x", keyStart) + model.getFileName().toString().substring(8);
+    return oldFile(Files.write(Files.copy(model, model.resolveSibling(name)), header), size);
+  }
+
+  /** Makes a file, or resizes one, and dates it days ago. */
+  static Path oldFile(Path path, long size) throws IOException {
+    try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
+      file.setLength(size);
+    }
+    return Files.setLastModifiedTime(path, FileTime.from(Instant.now().minus(Duration.ofDays(9))));
   }
 
   private Path timings() {

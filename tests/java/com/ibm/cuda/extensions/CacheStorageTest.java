@@ -12,13 +12,9 @@ import com.ibm.cuda.support.Jvm;
 import com.ibm.cuda.support.NeedsEmulator;
 import com.ibm.cuda.support.Threads;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -193,20 +189,10 @@ class CacheStorageTest extends CacheProbe {
     assertTrue(Files.exists(foreign));
   }
 
-  /** Adds sparse files that are named like a real entry. */
   private void addOldEntries(Path model, int count, long size) throws IOException {
-    String name = model.getFileName().toString();
     for (int i = 0; i < count; i++) {
-      oldFile(
-          model.resolveSibling(String.format("%08x", random.nextInt()) + name.substring(8)), size);
+      addOldEntry(model, size);
     }
-  }
-
-  private static Path oldFile(Path path, long size) throws IOException {
-    try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
-      file.setLength(size);
-    }
-    return Files.setLastModifiedTime(path, FileTime.from(Instant.now().minus(Duration.ofDays(9))));
   }
 
   private static void limitFileSize(String bytes) throws IOException, InterruptedException {

@@ -3,6 +3,7 @@ package com.ibm.cuda.extensions;
 import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaModule;
@@ -81,25 +82,87 @@ class NvrtcDiscoveryTest extends ExtensionTest {
     PREFIXES.forEach(variable -> assertMentions(output, folder.resolve(variable)));
   }
 
-  /** Prepares a JVM that has no hint of where NVRTC is. */
+  @Test
+  void theDriversMajorVersionWinsWhereverItIs() throws Exception {
+    Path thirteen = nvrtc13();
+    // The error for a file that is no library shows that it was chosen.
+    Path twelve = Files.writeString(folder.resolve("libnvrtc.so.12"), "not a library");
+    Jvm twelveFirst =
+        bare().environment("CUDA_HOME", folder).environment("CUDA_PATH", thirteen.getParent());
+    assertMentions(twelveFirst.succeeds(), FOUND + thirteen);
+    Jvm thirteenFirst =
+        withDriver(12080)
+            .environment("CUDA_HOME", thirteen.getParent())
+            .environment("CUDA_PATH", folder);
+    assertMentions(thirteenFirst.succeeds(), twelve + " is not a usable NVRTC");
+
+    Path link = Files.createSymbolicLink(folder.resolve("libnvrtc.so.13"), thirteen);
+    assertMentions(withDriver(12080).property(Nvrtc.LIBRARY_PROPERTY, folder).succeeds(), twelve);
+    assertMentions(bare().property(Nvrtc.LIBRARY_PROPERTY, folder).succeeds(), FOUND + thirteen);
+    Files.delete(link);
+  }
+
+  @Test
+  void aMismatchNamesBothVersionsEvenWithAWarmCache() throws Exception {
+    Path thirteen = nvrtc13();
+    Jvm suited = withDriver(13000);
+    Jvm tooOld = withDriver(12040);
+    for (Jvm jvm : List.of(suited, tooOld)) {
+      jvm.property(Nvrtc.LIBRARY_PROPERTY, thirteen).property(Nvrtc.CACHE_PROPERTY, folder);
+    }
+    assertMentions(suited.succeeds(), FOUND);
+    assertMentions(
+        tooOld.succeeds(), "code " + Nvrtc.NOT_FOUND, "NVRTC 13.", "CUDA 12.4", "cu12>=12,<12.5");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "12040, nvidia-cuda-nvrtc-cu12, '>=12,<12.5'",
+    "13000, nvidia-cuda-nvrtc, '>=13,<13.1'"
+  })
+  void theInstallCommandsSuitTheDriver(int driver, String name, String range) throws Exception {
+    assertMentions(
+        withDriver(driver).property(Nvrtc.LIBRARY_PROPERTY, folder).succeeds(),
+        "pip install \"" + name + range + "\"",
+        "conda-forge \"cuda-nvrtc" + range + "\"");
+  }
+
+  private static Path nvrtc13() throws IOException {
+    assumeTrue(Nvrtc.file().toString().contains(".so.13"), "needs NVRTC 13");
+    return Nvrtc.file();
+  }
+
+  private static Jvm withDriver(int version) {
+    return bare("compileOrReport").onEmulator("DRIVER_VERSION=" + version);
+  }
+
   private static Jvm bare() {
-    Jvm jvm = Jvm.method(NvrtcDiscoveryTest.class, "compileAndReport");
+    return bare("compileBetweenLaunches");
+  }
+
+  /** Prepares a JVM that has no hint of where NVRTC is. */
+  private static Jvm bare(String method) {
+    Jvm jvm = Jvm.method(NvrtcDiscoveryTest.class, method);
     PREFIXES.forEach(variable -> jvm.environment(variable, null));
     return jvm.environment("LD_LIBRARY_PATH", null)
         .property(Nvrtc.LIBRARY_PROPERTY, null)
         .property(Nvrtc.CACHE_PROPERTY, "off");
   }
 
-  void compileAndReport() throws CudaException, IOException {
+  void compileBetweenLaunches() throws CudaException, IOException {
     CudaModule precompiled = Kernels.load(device, "cpp_names");
     assertEquals(1, resultOf(precompiled, "plain"));
     assertEquals(Optional.empty(), Nvrtc.opened(), "NVRTC is opened only when first used");
+    compileOrReport();
+    assertEquals(1, resultOf(precompiled, "plain"));
+  }
+
+  void compileOrReport() throws IOException {
     try (CudaModule module = CudaModule.compile(device, Nvrtc.answering(42))) {
       assertEquals(42, resultOf(module, "answer"));
       System.out.println(FOUND + Nvrtc.opened().orElseThrow());
     } catch (CudaException e) {
       System.out.println("code " + e.code + ": " + e.getMessage());
     }
-    assertEquals(1, resultOf(precompiled, "plain"));
   }
 }

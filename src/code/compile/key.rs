@@ -1,0 +1,32 @@
+//! The key under which a compilation is cached.
+
+use super::includes;
+use super::locate::Toolkit;
+use super::request::{Request, Target};
+
+pub type Key = blake3::Hash;
+
+/// A hash of all that decides the result, or `None` if that cannot be known.
+pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> {
+    let mut hasher = blake3::Hasher::new();
+    // Lengths keep one field from running into the next.
+    let mut add = |field: &[u8]| {
+        hasher.update(&field.len().to_le_bytes()).update(field);
+    };
+    add(env!("CARGO_PKG_VERSION").as_bytes());
+    add(toolkit.identity()?.as_bytes());
+    add(&target.capability.to_le_bytes());
+    add(&target.driver_version.to_le_bytes());
+    add(request.name.as_bytes());
+    add(&request.source);
+    for list in request.options() {
+        add(&list.len().to_le_bytes());
+        list.iter().for_each(|item| add(item.as_bytes()));
+    }
+    for (name, text) in &request.headers {
+        add(name.as_bytes());
+        add(text.as_bytes());
+    }
+    includes::visit(request, &toolkit.include_folders(), add)?;
+    Some(hasher.finalize())
+}
