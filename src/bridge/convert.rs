@@ -2,10 +2,11 @@
 
 use super::error::Result;
 use super::handles;
+use crate::code::fallible;
 use crate::gpu::jit::Report;
 use crate::gpu::stream::Stream;
 use crate::gpu::{self, device::Device};
-use jni::objects::{JIntArray, JObject, JObjectArray, JString};
+use jni::objects::{JByteArray, JIntArray, JObject, JObjectArray, JString};
 use jni::{Env, JValue, jni_sig, jni_str};
 use std::sync::Arc;
 
@@ -25,8 +26,24 @@ pub fn optional_string(env: &Env, string: &JString) -> Result<Option<String>> {
         .transpose()?)
 }
 
+/// Copies source or an image, if `check_size` allows its length and there is memory for it.
+pub fn code(
+    env: &Env,
+    array: &JByteArray,
+    check_size: fn(usize) -> gpu::Result<()>,
+) -> Result<Vec<u8>> {
+    let len = array.len(env)?;
+    check_size(len)?;
+    let mut bytes = fallible::zeroed(len)?;
+    array.get_region(env, 0, bytemuck::cast_slice_mut(&mut bytes))?;
+    Ok(bytes)
+}
+
 pub fn strings(env: &mut Env, array: &JObjectArray<JString>) -> Result<Vec<String>> {
-    let element = |env: &mut Env, index| Ok(array.get_element(env, index)?.try_to_string(env)?);
+    let element = |env: &mut Env, index| {
+        let string = array.get_element(env, index)?;
+        Ok(fallible::string(&[&string.mutf8_chars(env)?.to_str()])?)
+    };
     (0..array.len(env)?)
         .map(|index| env.with_local_frame(4, |env| element(env, index)))
         .collect()

@@ -1,8 +1,9 @@
 //! `CudaLinker`.
 
-use super::convert::{deliver, jit_settings, optional_string};
+use super::convert::{code, deliver, jit_settings, optional_string};
 use super::error::{Result, Throw};
 use super::handles;
+use crate::code::image;
 use crate::gpu::linker::Linker;
 use crate::gpu::system;
 use cust::sys::CUjitInputType::{self, *};
@@ -45,7 +46,7 @@ fn linker_add(
     input: JObject,
 ) -> Result<()> {
     let (data, settings) = (
-        env.convert_byte_array(&data)?,
+        code(env, &data, image::check_size)?,
         jit_settings(env, &settings)?,
     );
     let name = optional_string(env, &name)?.unwrap_or_else(|| "input".into());

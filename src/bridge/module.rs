@@ -1,9 +1,10 @@
 //! `CudaModule`.
 
-use super::convert::{deliver, jit_settings, optional_string, strings};
+use super::convert::{code, deliver, jit_settings, optional_string, strings};
 use super::error::{Result, Throw};
 use super::handles;
 use crate::code::compile::{self, Places, Request, Target};
+use crate::code::image;
 use crate::gpu::function::Function;
 use crate::gpu::memory::Memory;
 use crate::gpu::module::Module;
@@ -11,6 +12,7 @@ use crate::gpu::system;
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JObjectArray, JString};
 use jni::sys::{jint, jlong};
 use jni::{Env, NativeMethod};
+use std::mem::take;
 
 pub const NATIVES: &[NativeMethod] = &[
     native!(module_load(device: jint, image: jbyte[], settings: jint[], results: com.ibm.cuda.JitResults) -> jlong),
@@ -37,7 +39,7 @@ fn module_load(
     results: JObject,
 ) -> Result<jlong> {
     let (image, settings) = (
-        env.convert_byte_array(&image)?,
+        code(env, &image, image::check_size)?,
         jit_settings(env, &settings)?,
     );
     let mut report = None;
@@ -64,10 +66,10 @@ fn module_compile(
     let device = system::device(device)?;
     let request = Request {
         name: name.try_to_string(env)?,
-        source: env.convert_byte_array(&source)?,
+        source: code(env, &source, compile::check_size)?,
         headers: strings(env, &headers)?
-            .chunks(2)
-            .map(|pair| (pair[0].clone(), pair[1].clone()))
+            .chunks_mut(2)
+            .map(|pair| (take(&mut pair[0]), take(&mut pair[1])))
             .collect(),
         include_folders: strings(env, &folders)?,
         defines: strings(env, &defines)?,

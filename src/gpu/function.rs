@@ -38,6 +38,8 @@ pub struct Function {
     pub(super) block: Option<[u32; 3]>,
     /// A compiled-in cluster size.
     pub(super) cluster: Option<[u32; 3]>,
+    /// A grid counts clusters of that size, not blocks.
+    pub(super) blocks_are_clusters: bool,
     pub(super) chainable: bool,
 }
 
@@ -98,6 +100,7 @@ impl Function {
             cluster = Some([get(x)?, get(x + 1)?, get(x + 2)?]).filter(|size| !size.contains(&0));
             clustered = cluster.is_some() || get(CLUSTER_MUST_BE_SET)? != 0;
         }
+        let blocks_are_clusters = entry.is_some_and(|entry| entry.blocks_are_clusters);
         Ok(Self {
             device,
             lifetime,
@@ -109,7 +112,8 @@ impl Function {
             shared_bytes_allowed: AtomicU32::new(get(MAX_DYNAMIC_SHARED_BYTES)?),
             block: entry.and_then(|entry| entry.block),
             cluster,
-            chainable: !clustered && !launches_kernels,
+            blocks_are_clusters,
+            chainable: !clustered && !blocks_are_clusters && !launches_kernels,
         })
     }
 
@@ -191,7 +195,12 @@ impl Function {
                     format!("{elements} elements need {blocks} blocks, and the limit is {limit}");
                 return Err(self.refusal(Status::INVALID_VALUE, reason));
             }
-            Ok((blocks as u32, threads as u32))
+            let unit = if self.blocks_are_clusters {
+                multiple
+            } else {
+                1
+            };
+            Ok(((blocks / unit) as u32, threads as u32))
         })
     }
 

@@ -117,13 +117,23 @@ impl Launch<'_> {
         }
     }
 
+    fn grid_in_blocks(&self) -> [u32; 3] {
+        let unit = self
+            .function
+            .cluster
+            .filter(|_| self.function.blocks_are_clusters)
+            .unwrap_or([1; 3]);
+        [0, 1, 2].map(|axis| self.shape.grid[axis].saturating_mul(unit[axis]))
+    }
+
     fn check_cluster(&self, cluster: [u32; 3]) -> Result<()> {
-        let (function, grid) = (self.function, self.shape.grid);
+        let (function, grid) = (self.function, self.grid_in_blocks());
         if !function.limits.clusters {
             let reason =
                 "this device has no thread-block clusters, which need compute capability 9.0";
             return Err(function.refusal(Status::NOT_SUPPORTED, reason));
         }
+        self.check_extent("grid", &grid, &function.limits.grid)?;
         self.check_extent("cluster", &cluster, &grid)?;
         if (0..3).any(|axis| grid[axis] % cluster[axis] != 0) {
             let reason = format!("the grid {grid:?} must be a multiple of the cluster {cluster:?}");
@@ -144,7 +154,7 @@ impl Launch<'_> {
                 "this device has no cooperative launches",
             ));
         }
-        let blocks = volume(self.shape.grid);
+        let blocks = volume(self.grid_in_blocks());
         let limit = function.resident_blocks(threads, self.shape.shared_bytes)?;
         if blocks > u64::from(limit) {
             let reason = format!(

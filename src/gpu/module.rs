@@ -7,13 +7,13 @@ use super::lifetime::Lifetime;
 use super::memory::Memory;
 use super::{Error, Result};
 use crate::code::compile::Compiled;
-use crate::code::image::{self, Entry, Image};
+use crate::code::image::{Entries, Image};
 use crate::code::names;
 use crate::driver::{self, Handle, Status, check, fetch, ffi};
 use cust::sys::{self, CUfunction, CUmod_st, CUresult};
 use std::collections::HashMap;
 use std::ffi::{CString, c_char};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub const UNLOADED: &str =
     "the module has been unloaded; unload it only after the last use of its kernels and globals";
@@ -22,8 +22,9 @@ pub struct Module {
     device: &'static Device,
     handle: Handle<CUmod_st>,
     lifetime: Arc<Lifetime>,
-    /// By link name; empty when there is no PTX to read.
-    entries: HashMap<String, Entry>,
+    entries: Entries,
+    /// Built when a kernel is first sought by its C++ name.
+    index: OnceLock<names::Index>,
     /// Link names by the canonical form of the instantiations that were asked for.
     aliases: HashMap<String, String>,
     launches_kernels: bool,
@@ -37,10 +38,14 @@ impl Module {
         settings: &Settings,
         report: &mut Option<Report>,
     ) -> Result<Self> {
+        let capability = device
+            .capability()
+            .map_err(|error| error.during("loading a module"))?;
         device.enter("loading a module", Access::Apart, || {
             *report = Some(Report::default());
             let mut options = Options::default();
             let image = Image::new(bytes, false)?;
+            let entries = image.entries(capability)?;
             let loaded = device.reclaiming(|| {
                 // The driver overwrites the log sizes, so each try needs them afresh.
                 options = Options::new(settings, true)?;
@@ -61,7 +66,8 @@ impl Module {
                 device,
                 handle: Handle(loaded.map_err(|error| options.explain(image.diagnose(error)))?),
                 lifetime: Arc::new(Lifetime::new(UNLOADED)),
-                entries: image.ptx().map(image::entries).unwrap_or_default(),
+                entries,
+                index: OnceLock::new(),
                 aliases: HashMap::new(),
                 launches_kernels: image.launches_kernels(),
             })
@@ -69,19 +75,17 @@ impl Module {
     }
 
     pub fn load_compiled(device: &'static Device, compiled: Compiled) -> Result<Self> {
-        let image = if compiled.cubin.is_empty() {
-            &compiled.ptx
-        } else {
-            &compiled.cubin
-        };
+        let entries = compiled.entries()?;
+        let loaded = Self::load(device, compiled.image(), &[], &mut None)
+            .map_err(|error| compiled.diagnose(error))?;
         let aliases = compiled
             .link_names
             .into_iter()
             .map(|(name, link_name)| (names::canonical(&name), link_name));
         Ok(Self {
-            entries: image::entries(&compiled.ptx),
+            entries,
             aliases: aliases.collect(),
-            ..Self::load(device, image, &[], &mut None)?
+            ..loaded
         })
     }
 
@@ -117,7 +121,7 @@ impl Module {
                 Err(error) if error.is(Status::NOT_FOUND) => {
                     let link_name = match self.aliases.get(&names::canonical(name)) {
                         Some(link_name) => link_name.clone(),
-                        None => names::resolve(name, &self.kernel_names()?)?.into(),
+                        None => self.index()?.resolve(name)?.into(),
                     };
                     (get(&link_name)?, link_name)
                 }
@@ -136,6 +140,14 @@ impl Module {
                 )
             }
         })
+    }
+
+    fn index(&self) -> Result<&names::Index> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        let link_names = self.kernel_names()?;
+        Ok(self.index.get_or_init(|| names::Index::new(link_names)))
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
