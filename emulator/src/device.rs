@@ -6,12 +6,13 @@ use crate::settings::SETTINGS;
 use crate::status::{Result, Status, require, valid};
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 const STACK_SIZE: usize = 0;
 pub const MALLOC_HEAP_SIZE: usize = 2;
 const SYNC_DEPTH: usize = 3;
+const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 2, 2048, 64, 0];
 
 pub struct Device {
     pub ordinal: usize,
@@ -21,7 +22,12 @@ pub struct Device {
     /// The ordinals of the devices whose memory this one may reach.
     pub peers: Mutex<BTreeSet<usize>>,
     limits: Mutex<[u64; 7]>,
-    fault: OnceLock<Status>,
+    /// What every call in the context fails with, or 0.
+    fault: AtomicI32,
+    /// The context's id, or 0 before it is retained and after a reset.
+    id: AtomicU64,
+    /// Held while the context is made or destroyed.
+    transition: Mutex<()>,
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
@@ -67,19 +73,67 @@ impl Device {
             cache_config: AtomicU32::new(0),
             heap_used: AtomicBool::new(false),
             peers: Mutex::default(),
-            limits: Mutex::new([1024, 8_650_752, 8 << 20, 2, 2048, 64, 0]),
-            fault: OnceLock::new(),
+            limits: Mutex::new(DEFAULT_LIMITS),
+            fault: AtomicI32::new(0),
+            id: AtomicU64::new(0),
+            transition: Mutex::new(()),
         }
     }
 
     /// Fails with the fault that killed the context, if one has.
     pub fn health(&self) -> Result {
-        self.fault.get().map_or(Ok(()), |&fault| Err(fault))
+        let fault = Status(self.fault.load(Ordering::Acquire));
+        require(fault == Status::SUCCESS, fault)
     }
 
     /// Kills the context. The first fault stays.
     pub fn kill(&self, fault: Status) {
-        self.fault.get_or_init(|| fault);
+        let _ = self
+            .fault
+            .compare_exchange(0, fault.0, Ordering::AcqRel, Ordering::Acquire);
+    }
+
+    pub fn id(&self) -> Result<u64> {
+        let id = self.id.load(Ordering::Acquire);
+        require(id != 0, Status::CONTEXT_IS_DESTROYED).map(|()| id)
+    }
+
+    /// Makes the context, unless it exists.
+    pub fn retain(&self) {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let _transition = lock(&self.transition);
+        if self.id().is_err() {
+            self.fault.store(0, Ordering::Release);
+            self.id
+                .store(NEXT_ID.fetch_add(1, Ordering::Relaxed), Ordering::Release);
+        }
+    }
+
+    /// Destroys the context. `release` frees its objects, while calls in it are already refused.
+    pub fn reset(&self, release: impl FnOnce()) {
+        let _transition = lock(&self.transition);
+        self.id.store(0, Ordering::Release);
+        self.fault
+            .store(Status::CONTEXT_IS_DESTROYED.0, Ordering::Release);
+        release();
+        self.cache_config.store(0, Ordering::Relaxed);
+        self.heap_used.store(false, Ordering::Relaxed);
+        *lock(&self.limits) = DEFAULT_LIMITS;
+        lock(&self.peers).clear();
+        for other in all().unwrap_or_default() {
+            lock(&other.peers).remove(&self.ordinal);
+        }
+    }
+
+    pub fn stack_limit(&self) -> u64 {
+        lock(&self.limits)[STACK_SIZE]
+    }
+
+    /// Raises the stack limit to `bytes` if it is lower, and gives the limit.
+    pub fn grow_stack(&self, bytes: u64) -> u64 {
+        let limit = &mut lock(&self.limits)[STACK_SIZE];
+        *limit = bytes.max(*limit);
+        *limit
     }
 
     pub fn reaches(&self, ordinal: usize) -> bool {

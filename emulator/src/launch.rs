@@ -1,6 +1,7 @@
 //! One kernel launch, with its arguments captured, and the driver's checks on it.
 
 use crate::attributes::*;
+use crate::control::{KERNELS_RUN, LATEST_CACHE_CONFIG};
 use crate::exec::{self, Shape, volume};
 use crate::module::Function;
 use crate::queue::Work;
@@ -14,6 +15,13 @@ pub struct Launch {
     pub function: Arc<Function>,
     pub shape: Shape,
     pub arguments: Vec<u8>,
+}
+
+/// The settings that a kernel runs with. A graph keeps those of its instantiation.
+#[derive(Clone, Copy)]
+pub struct Conditions {
+    pub stack_limit: u64,
+    pub cache_config: u32,
 }
 
 fn within(size: [u32; 3], limit: [u32; 3]) -> bool {
@@ -84,7 +92,7 @@ impl Launch {
     }
 
     /// Checks the launch and turns it into work for a stream.
-    pub fn into_work(mut self) -> Result<Work> {
+    pub fn into_work(mut self, conditions: Conditions) -> Result<Work> {
         self.check_sizes()?;
         self.shape.cluster = self.checked_cluster()?;
         let Self {
@@ -102,7 +110,15 @@ impl Launch {
             )?;
         }
         Ok(Arc::new(move || {
-            exec::run(&function.code, function.kernel(), &shape, &arguments)
+            KERNELS_RUN.raise();
+            LATEST_CACHE_CONFIG.store(conditions.cache_config, Relaxed);
+            exec::run(
+                &function.code,
+                function.kernel(),
+                &shape,
+                &arguments,
+                conditions.stack_limit,
+            )
         }))
     }
 }

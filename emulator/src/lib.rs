@@ -7,6 +7,7 @@ mod api;
 mod attributes;
 mod control;
 mod device;
+mod event;
 mod exec;
 mod graph;
 mod handles;

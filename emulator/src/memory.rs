@@ -1,13 +1,13 @@
 //! Device and pinned memory.
 //!
-//! Device addresses are made up and never reused, so the host cannot dereference one and a stale
-//! one never becomes valid again. Device bytes are stored XORed with [`POISON`]: the operating
-//! system's untouched zero pages then read as garbage and cost nothing.
+//! Device addresses are made up, so the host cannot dereference one. Only a reset lets them be
+//! reused, and otherwise a stale one never becomes valid again. Device bytes are stored XORed with
+//! [`POISON`]: the operating system's untouched zero pages then read as garbage and cost nothing.
 
 use crate::device::Device;
 use crate::lock;
 use crate::status::{Result, Status, require};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{ptr, slice};
@@ -36,6 +36,10 @@ pub struct Block {
     pub pool: Pool,
     /// The address of the mapping that holds the bytes.
     host: usize,
+    /// The ordinal of the device whose reset releases the block.
+    owner: usize,
+    /// Whether the mapping is the program's own.
+    registered: bool,
     live: AtomicBool,
 }
 
@@ -56,11 +60,14 @@ pub struct Usage {
 struct Registry {
     blocks: BTreeMap<u64, Arc<Block>>,
     usage: BTreeMap<Pool, Usage>,
+    /// The length and address of each block that a reset took from a device's pool.
+    vacated: BTreeMap<Pool, BTreeSet<(u64, u64)>>,
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     blocks: BTreeMap::new(),
     usage: BTreeMap::new(),
+    vacated: BTreeMap::new(),
 });
 
 /// Sets aside device addresses, with a gap after them that catches overruns.
@@ -69,48 +76,120 @@ pub fn reserve(len: u64) -> u64 {
     NEXT.fetch_add(len.next_multiple_of(512) + (64 << 10), Ordering::Relaxed)
 }
 
-/// Allocates `len` bytes, unless the pool would then exceed `limit`. A device block is placed at
-/// `reserved` if that is given.
-pub fn allocate(pool: Pool, len: u64, limit: u64, reserved: Option<u64>) -> Result<Arc<Block>> {
-    let mut registry = lock(&REGISTRY);
-    let usage = registry.usage.entry(pool).or_default();
-    require(
-        len <= limit.saturating_sub(usage.bytes),
-        Status::OUT_OF_MEMORY,
-    )?;
+impl Registry {
+    fn check_room(&self, pool: Pool, len: u64, limit: u64) -> Result {
+        let used = self.usage.get(&pool).map_or(0, |usage| usage.bytes);
+        require(len <= limit.saturating_sub(used), Status::OUT_OF_MEMORY)
+    }
+
+    /// The address of the smallest vacated block that has room for `len` bytes.
+    fn reuse(&mut self, pool: Pool, len: u64) -> Option<u64> {
+        let vacated = self.vacated.get_mut(&pool)?;
+        let found = *vacated.range((len, 0)..).next()?;
+        vacated.take(&found).map(|(_, address)| address)
+    }
+
+    fn add(&mut self, block: Block) -> Arc<Block> {
+        let usage = self.usage.entry(block.pool).or_default();
+        usage.bytes += block.len;
+        usage.blocks += 1;
+        let block = Arc::new(block);
+        self.blocks.insert(block.address, block.clone());
+        block
+    }
+}
+
+fn map(len: u64) -> Result<usize> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     // SAFETY: an anonymous mapping at an address of the kernel's choice disturbs nothing.
     let host = unsafe { libc::mmap(ptr::null_mut(), len as usize, access, flags, -1, 0) };
-    require(host != libc::MAP_FAILED, Status::OUT_OF_MEMORY)?;
-    let address = if pool == Pool::Pinned {
-        // SAFETY: the range lies in the new mapping, which nobody else has seen.
-        unsafe {
-            host.cast::<u8>()
-                .write_bytes(POISON, POISONED_PINNED_BYTES.min(len as usize))
-        };
-        host as u64
-    } else {
-        reserved.unwrap_or_else(|| reserve(len))
+    require(host != libc::MAP_FAILED, Status::OUT_OF_MEMORY).map(|()| host as usize)
+}
+
+/// Allocates `len` bytes on a device, unless the pool would then exceed `limit`. The block is
+/// placed at `reserved` if that is given.
+pub fn allocate(pool: Pool, len: u64, limit: u64, reserved: Option<u64>) -> Result<Arc<Block>> {
+    let (Pool::Device(owner) | Pool::Heap(owner) | Pool::Internal(owner)) = pool else {
+        return Err(Status::INVALID_VALUE);
     };
-    usage.bytes += len;
-    usage.blocks += 1;
-    let block = Arc::new(Block {
+    let mut registry = lock(&REGISTRY);
+    registry.check_room(pool, len, limit)?;
+    let host = map(len)?;
+    let address = reserved
+        .or_else(|| registry.reuse(pool, len))
+        .unwrap_or_else(|| reserve(len));
+    Ok(registry.add(Block {
         address,
         len,
         pool,
-        host: host as usize,
+        host,
+        owner,
+        registered: false,
         live: AtomicBool::new(true),
-    });
-    registry.blocks.insert(address, block.clone());
-    Ok(block)
+    }))
+}
+
+/// Allocates `len` bytes of pinned memory, unless there would then be more than `limit`.
+pub fn allocate_pinned(device: &Device, len: u64, limit: u64) -> Result<u64> {
+    let mut registry = lock(&REGISTRY);
+    registry.check_room(Pool::Pinned, len, limit)?;
+    let host = map(len)?;
+    // SAFETY: the range lies in the new mapping, which nobody else has seen.
+    unsafe { (host as *mut u8).write_bytes(POISON, POISONED_PINNED_BYTES.min(len as usize)) };
+    Ok(registry
+        .add(Block::pinned(device, host as u64, len, false))
+        .address)
+}
+
+/// Pins the program's own memory, unless there would then be more than `limit`.
+///
+/// # Safety
+/// The range must stay readable and writable until it is unregistered or the device is reset.
+pub unsafe fn register(device: &Device, address: u64, len: u64, limit: u64) -> Result {
+    let end = address.checked_add(len).ok_or(Status::INVALID_VALUE)?;
+    let mut registry = lock(&REGISTRY);
+    let last = registry.blocks.range(..end).next_back();
+    require(
+        last.is_none_or(|(start, block)| start + block.len <= address),
+        Status::HOST_MEMORY_ALREADY_REGISTERED,
+    )?;
+    registry.check_room(Pool::Pinned, len, limit)?;
+    registry.add(Block::pinned(device, address, len, true));
+    Ok(())
+}
+
+/// Makes registered memory pageable again, without waiting for work that uses it.
+pub fn unregister(address: u64) -> Result {
+    let block = find(address).filter(|block| block.address == address && block.registered);
+    block.ok_or(Status::HOST_MEMORY_NOT_REGISTERED)?.release();
+    Ok(())
 }
 
 /// Frees the block of `pool` that starts at `address`, without waiting for work that uses it.
 pub fn free(pool: Pool, address: u64) -> Result {
-    let block = find(address).filter(|block| block.address == address && block.pool == pool);
+    let block = find(address)
+        .filter(|block| block.address == address && block.pool == pool && !block.registered);
     block.ok_or(Status::INVALID_VALUE)?.release();
     Ok(())
+}
+
+/// Releases all that was allocated or registered in a device's context. Later allocations get the
+/// same device addresses where they fit.
+pub fn release_all(device: &Device) {
+    let mut blocks = Vec::from_iter(lock(&REGISTRY).blocks.values().cloned());
+    blocks.retain(|block| block.owner == device.ordinal);
+    for block in blocks {
+        block.release();
+        if matches!(block.pool, Pool::Device(_)) {
+            let mut registry = lock(&REGISTRY);
+            registry
+                .vacated
+                .entry(block.pool)
+                .or_default()
+                .insert((block.len, block.address));
+        }
+    }
 }
 
 /// The live block that holds `address`.
@@ -129,6 +208,18 @@ pub fn usage(pool: Pool) -> Usage {
 }
 
 impl Block {
+    fn pinned(device: &Device, address: u64, len: u64, registered: bool) -> Self {
+        Self {
+            address,
+            len,
+            pool: Pool::Pinned,
+            host: address as usize,
+            owner: device.ordinal,
+            registered,
+            live: AtomicBool::new(true),
+        }
+    }
+
     /// Makes every later access fault. The mapping goes with the last reference.
     pub fn release(&self) {
         let mut registry = lock(&REGISTRY);
@@ -162,12 +253,13 @@ impl Block {
     fn word(&self, address: u64, size: u64) -> (&AtomicU64, u64, u64, u64) {
         let offset = address - self.address;
         assert!(offset < self.len);
-        // SAFETY: the mapping is page-aligned, covers whole pages and lives as long as `self`, so
-        // the aligned word around an offset below `len` is valid.
-        let word = unsafe { AtomicU64::from_ptr((self.host + (offset as usize & !7)) as *mut u64) };
+        let host = self.host as u64 + offset;
+        // SAFETY: the mapping covers whole pages and lasts while the block is in use, so the
+        // aligned word around an offset below `len` is valid.
+        let word = unsafe { AtomicU64::from_ptr((host & !7) as *mut u64) };
         (
             word,
-            offset % 8 * 8,
+            host % 8 * 8,
             u64::MAX >> (64 - 8 * size),
             u64::from_ne_bytes([self.key(); 8]),
         )
@@ -192,8 +284,10 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: this block owns the mapping, and every access holds a reference to the block.
-        unsafe { libc::munmap(self.host as *mut _, self.len as usize) };
+        if !self.registered {
+            // SAFETY: this block owns the mapping, and every access holds a reference to the block.
+            unsafe { libc::munmap(self.host as *mut _, self.len as usize) };
+        }
     }
 }
 
@@ -210,9 +304,17 @@ impl Span {
         })
     }
 
+    pub fn is_live(&self) -> bool {
+        self.block.live.load(Ordering::Relaxed)
+    }
+
+    pub fn pool(&self) -> Pool {
+        self.block.pool
+    }
+
     /// The first byte, unless the block has been freed since the span was made.
     fn start(&self) -> Result<*mut u8> {
-        if !self.block.live.load(Ordering::Relaxed) {
+        if !self.is_live() {
             eprintln!(
                 "ferrocuda emulator: a copy or fill ran after {:#x} was freed",
                 self.block.address
@@ -239,9 +341,30 @@ impl Span {
 
     pub fn copy_from(&self, source: &Self) -> Result {
         assert_eq!(source.len, self.len);
+        let distance = self.offset.abs_diff(source.offset);
+        if Arc::ptr_eq(&self.block, &source.block) && (1..self.len).contains(&distance) {
+            return self.scramble_from(source, distance);
+        }
         let key = self.block.key() ^ source.block.key();
         // SAFETY: both spans have `len` bytes and keep their mappings alive.
         unsafe { copy(self.start()?, source.start()?, self.len, key) };
+        Ok(())
+    }
+
+    /// Copies between overlapping spans from the wrong end, so that bytes are overwritten before
+    /// they are read.
+    fn scramble_from(&self, source: &Self, distance: usize) -> Result {
+        let (to, from) = (self.start()?, source.start()?);
+        for done in (0..self.len).step_by(distance) {
+            let len = distance.min(self.len - done);
+            let offset = if to > from {
+                done
+            } else {
+                self.len - done - len
+            };
+            // SAFETY: the piece lies within both spans, which keep their mapping alive.
+            unsafe { ptr::copy(from.add(offset), to.add(offset), len) };
+        }
         Ok(())
     }
 

@@ -33,6 +33,7 @@ pub struct Function {
     pub max_dynamic_shared: AtomicU32,
     pub large_clusters: AtomicBool,
     carveout: AtomicI32,
+    cache_config: AtomicU32,
 }
 
 impl Module {
@@ -102,11 +103,28 @@ impl Function {
             ),
             large_clusters: AtomicBool::new(false),
             carveout: AtomicI32::new(-1),
+            cache_config: AtomicU32::new(0),
         }
     }
 
     pub fn kernel(&self) -> &Kernel {
         &self.code.program.kernels[self.index]
+    }
+
+    pub fn local_bytes(&self) -> u32 {
+        self.code.program.functions[self.kernel().function].local_bytes
+    }
+
+    /// The kernel's own preference, or else its context's.
+    pub fn cache_config(&self) -> u32 {
+        match self.cache_config.load(Relaxed) {
+            0 => self.code.device.cache_config.load(Relaxed),
+            own => own,
+        }
+    }
+
+    pub fn set_cache_config(&self, config: u32) {
+        self.cache_config.store(config, Relaxed);
     }
 
     /// How many threads of this kernel the registers of a multiprocessor can hold.
@@ -148,7 +166,7 @@ impl Function {
             0 => self.max_threads(),
             1 => kernel.static_shared,
             2 => constants.map(|global| global.len as u32).sum(),
-            3 => self.code.program.functions[kernel.function].local_bytes,
+            3 => self.local_bytes(),
             4 => kernel.registers,
             5 => kernel.target,
             6 => SETTINGS.capability,

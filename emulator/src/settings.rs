@@ -14,6 +14,8 @@ pub struct Settings {
     pub cooperative: bool,
     /// Whether `cuLaunchKernel` does nothing, for measuring a caller's overhead.
     pub idle_launch: bool,
+    /// Whether instantiating a graph waits for the device's unfinished work.
+    pub stall_on_instantiate: bool,
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -24,6 +26,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     capability: read("CAPABILITY", 130),
     cooperative: read("COOPERATIVE", 1) != 0,
     idle_launch: read("IDLE_LAUNCH", 0) != 0,
+    stall_on_instantiate: read("STALL_ON_INSTANTIATE", 0) != 0,
 });
 
 impl Settings {

@@ -80,7 +80,9 @@ errors! {
     NOT_SUPPORTED = 801, c"operation not supported";
     SYSTEM_NOT_READY = 802, c"system not yet initialized";
     SYSTEM_DRIVER_MISMATCH = 803, c"system has unsupported display driver / cuda driver combination";
+    MPS_CLIENT_TERMINATED = 810, c"MPS client has been terminated by the server";
     GRAPH_EXEC_UPDATE_FAILURE = 910, c"the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";
+    EXTERNAL_DEVICE = 911, c"an async error has occured in external entity outside of CUDA";
     INVALID_CLUSTER_SIZE = 912, c"a kernel launch error has occurred due to cluster misconfiguration";
     UNKNOWN = 999, c"unknown error";
 }

@@ -47,6 +47,14 @@ pub extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn cuCtxGetId(context: Handle, id: Out<u64>) -> Status {
+    around_launch("cuCtxGetId", || {
+        let context = if context == 0 { CURRENT.get() } else { context };
+        id.put(by_context(context)?.id()?)
+    })
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn cuCtxSynchronize() -> Status {
     in_context("cuCtxSynchronize", |device| {
         queue::wait(queue::pending_on(device));
@@ -105,6 +113,7 @@ pub extern "C" fn cuCtxGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32
 pub extern "C" fn cuCtxEnablePeerAccess(peer: Handle, flags: u32) -> Status {
     in_context("cuCtxEnablePeerAccess", |device| {
         let peer = by_context(peer)?;
+        peer.id()?;
         valid(flags == 0)?;
         require(peer != device, Status::PEER_ACCESS_UNSUPPORTED)?;
         require(

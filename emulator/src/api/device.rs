@@ -1,11 +1,13 @@
-//! Initialisation, error texts and device queries.
+//! Initialisation, error texts, device queries and the primary context.
 
-use super::{Out, call};
+use super::{Out, call, graph, linker, module, stream};
 use crate::attributes::attribute;
-use crate::device::{self, by_ordinal};
+use crate::device::{self, Device, by_ordinal};
+use crate::event::EVENTS;
 use crate::handles::Handle;
 use crate::settings::SETTINGS;
 use crate::status::{Status, valid};
+use crate::{memory, queue};
 use std::ffi::c_char;
 use std::ptr;
 
@@ -98,8 +100,48 @@ pub extern "C" fn cuDeviceCanAccessPeer(answer: Out<i32>, device: i32, peer: i32
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) -> Status {
     call("cuDevicePrimaryCtxRetain", || {
-        context.put(by_ordinal(device)?.context)
+        let device = by_ordinal(device)?;
+        device.retain();
+        context.put(device.context)
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDevicePrimaryCtxGetState(
+    device: i32,
+    flags: Out<u32>,
+    active: Out<i32>,
+) -> Status {
+    call("cuDevicePrimaryCtxGetState", || {
+        let device = by_ordinal(device)?;
+        flags.put(0)?;
+        active.put(device.id().is_ok().into())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDevicePrimaryCtxReset_v2(device: i32) -> Status {
+    call("cuDevicePrimaryCtxReset_v2", || {
+        by_ordinal(device).map(reset)
+    })
+}
+
+/// Lets the device's work finish, then destroys its context with all that was made in it.
+pub fn reset(device: &Device) {
+    queue::wait(queue::pending_on(device));
+    device.reset(|| {
+        // Other threads may have submitted more meanwhile, which is now skipped.
+        queue::wait(queue::pending_on(device));
+        graph::EXECUTABLES.remove_all(device.context);
+        graph::GRAPHS.remove_all(device.context);
+        stream::STREAMS.remove_all(device.context);
+        EVENTS.remove_all(device.context);
+        linker::LINKERS.remove_all(device.context);
+        for module in module::MODULES.remove_all(device.context) {
+            module.unload();
+        }
+        memory::release_all(device);
+    });
 }
 
 /// NVRTC calls this, without checking that it exists, in any `libcuda.so.1` on the loader's path.

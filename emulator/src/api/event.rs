@@ -2,60 +2,20 @@
 
 use super::stream::on_stream;
 use super::{Out, in_context};
-use crate::device::Device;
-use crate::handles::{Handle, Table};
-use crate::lock;
-use crate::queue::{self, Point, nothing};
-use crate::status::{Result, Status, require, valid};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Instant;
+use crate::event::{EVENTS, Event};
+use crate::handles::Handle;
+use crate::queue::{self, nothing};
+use crate::status::{Status, require, valid};
 
 const DISABLE_TIMING: u32 = 2;
 const INTERPROCESS: u32 = 4;
-
-pub static EVENTS: Table<Event> = Table::new();
-
-pub struct Event {
-    device: &'static Device,
-    timed: bool,
-    latest: Mutex<Option<Record>>,
-}
-
-#[derive(Clone)]
-struct Record {
-    point: Point,
-    time: Arc<OnceLock<Instant>>,
-}
-
-impl Event {
-    /// The latest record, if there is one.
-    fn points(&self) -> Vec<Point> {
-        lock(&self.latest)
-            .iter()
-            .map(|record| record.point)
-            .collect()
-    }
-
-    fn timed_record(&self) -> Result<Record> {
-        lock(&self.latest)
-            .clone()
-            .filter(|_| self.timed)
-            .ok_or(Status::INVALID_HANDLE)
-    }
-}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuEventCreate(event: Out<Handle>, flags: u32) -> Status {
     in_context("cuEventCreate", |device| {
         let timed = flags & DISABLE_TIMING == 0;
         valid(flags < 8 && !(timed && flags & INTERPROCESS != 0))?;
-        event.put_with(|| {
-            Ok(EVENTS.insert(Event {
-                device,
-                timed,
-                latest: Mutex::new(None),
-            }))
-        })
+        event.put_with(|| Ok(EVENTS.insert(Event::new(device, timed))))
     })
 }
 
@@ -69,13 +29,7 @@ pub extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
     on_stream("cuEventRecord", stream, |stream| {
         let event = EVENTS.get(event)?;
         require(event.device == stream.device, Status::INVALID_HANDLE)?;
-        let time = Arc::new(OnceLock::new());
-        let stamp = time.clone();
-        let point = stream.submit(Arc::new(move || {
-            stamp.get_or_init(Instant::now);
-            Ok(())
-        }));
-        *lock(&event.latest) = Some(Record { point, time });
+        event.record(stream);
         Ok(())
     })
 }
@@ -103,12 +57,7 @@ pub extern "C" fn cuEventElapsedTime(milliseconds: Out<f32>, start: Handle, end:
     in_context("cuEventElapsedTime", |_| {
         let (start, end) = (EVENTS.get(start)?, EVENTS.get(end)?);
         require(start.device == end.device, Status::INVALID_HANDLE)?;
-        let (start, end) = (start.timed_record()?, end.timed_record()?);
-        let (&start, &end) = start
-            .time
-            .get()
-            .zip(end.time.get())
-            .ok_or(Status::NOT_READY)?;
+        let (start, end) = start.time()?.zip(end.time()?).ok_or(Status::NOT_READY)?;
         // One of the two differences saturates at zero.
         milliseconds.put(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1000.0)
     })

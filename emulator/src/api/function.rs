@@ -4,9 +4,10 @@ use super::context::{check_cache_config, check_shared_config};
 use super::stream::on_stream;
 use super::{Out, array, in_context};
 use crate::attributes::{MULTIPROCESSORS, WARP};
+use crate::control::control;
 use crate::exec::Shape;
 use crate::handles::Handle;
-use crate::launch::Launch;
+use crate::launch::{Conditions, Launch};
 use crate::module::{FUNCTIONS, Function};
 use crate::queue::Stream;
 use crate::settings::SETTINGS;
@@ -89,7 +90,14 @@ fn submit(stream: Stream, launch: Launch) -> Result {
         launch.function.code.device == stream.device,
         Status::INVALID_HANDLE,
     )?;
-    stream.submit(launch.into_work()?);
+    let function = &launch.function;
+    control().admit_kernel(&function.kernel().name)?;
+    launch.check_sizes()?;
+    let conditions = Conditions {
+        stack_limit: stream.device.grow_stack(function.local_bytes().into()),
+        cache_config: function.cache_config(),
+    };
+    stream.submit(launch.into_work(conditions)?);
     Ok(())
 }
 
@@ -216,8 +224,8 @@ pub extern "C" fn cuFuncSetAttribute(function: Handle, number: i32, value: i32) 
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuFuncSetCacheConfig(function: Handle, config: u32) -> Status {
-    on_function("cuFuncSetCacheConfig", function, |_| {
-        check_cache_config(config)
+    on_function("cuFuncSetCacheConfig", function, |function| {
+        check_cache_config(config).map(|()| function.set_cache_config(config))
     })
 }
 

@@ -3,11 +3,14 @@
 use super::function::KernelParams;
 use super::stream::on_stream;
 use super::{Out, array, in_context};
+use crate::control::BUSY_INSTANTIATIONS;
 use crate::device::by_context;
+use crate::event::EVENTS;
 use crate::graph::{Action, Executable, Graph};
 use crate::handles::{Handle, Table};
+use crate::settings::SETTINGS;
 use crate::status::{Result, Status, require, valid};
-use crate::{lock, transfer};
+use crate::{lock, queue, transfer};
 use std::sync::Mutex;
 
 pub static GRAPHS: Table<Mutex<Graph>> = Table::new();
@@ -56,6 +59,23 @@ impl CopyEnd {
     }
 }
 
+impl CopyParams {
+    fn action(&self, context: Handle) -> Result<Action> {
+        let device = by_context(context)?;
+        check_one_row(self.width, self.height.saturating_mul(self.depth))?;
+        let (target, source) = (self.target.address()?, self.source.address()?);
+        transfer::copy((device, target), (device, source), self.width).map(Action::Transfer)
+    }
+}
+
+impl FillParams {
+    fn action(&self, context: Handle) -> Result<Action> {
+        let (device, size) = (by_context(context)?, self.element_size as usize);
+        check_one_row(self.width, self.height)?;
+        transfer::fill(device, self.address, self.value, size, self.width).map(Action::Transfer)
+    }
+}
+
 /// Refuses empty nodes, as the driver does, and those of several rows, which are not emulated.
 fn check_one_row(width: usize, rows: usize) -> Result {
     valid(width > 0 && rows > 0)?;
@@ -74,6 +94,10 @@ unsafe fn add(
     // SAFETY: the caller vouches for the handles.
     let after = unsafe { array(after, count) }?;
     node.put_with(|| lock(&*GRAPHS.get(graph)?).add(action, after))
+}
+
+fn update(executable: Handle, node: Handle, action: Action) -> Result {
+    lock(&*EXECUTABLES.get(executable)?).update(node, action)
 }
 
 #[unsafe(no_mangle)]
@@ -116,15 +140,9 @@ pub unsafe extern "C" fn cuGraphAddMemcpyNode(
     context: Handle,
 ) -> Status {
     in_context("cuGraphAddMemcpyNode", |_| {
-        let (device, copy) = (by_context(context)?, params.ok_or(Status::INVALID_VALUE)?);
-        check_one_row(copy.width, copy.height.saturating_mul(copy.depth))?;
-        let work = transfer::copy(
-            (device, copy.target.address()?),
-            (device, copy.source.address()?),
-            copy.width,
-        )?;
+        let copy = params.ok_or(Status::INVALID_VALUE)?.action(context)?;
         // SAFETY: the caller passes `count` dependencies.
-        unsafe { add(node, graph, after, count, Action::Transfer(work)) }
+        unsafe { add(node, graph, after, count, copy) }
     })
 }
 
@@ -138,17 +156,24 @@ pub unsafe extern "C" fn cuGraphAddMemsetNode(
     context: Handle,
 ) -> Status {
     in_context("cuGraphAddMemsetNode", |_| {
-        let (device, fill) = (by_context(context)?, params.ok_or(Status::INVALID_VALUE)?);
-        check_one_row(fill.width, fill.height)?;
-        let work = transfer::fill(
-            device,
-            fill.address,
-            fill.value,
-            fill.element_size as usize,
-            fill.width,
-        )?;
+        let fill = params.ok_or(Status::INVALID_VALUE)?.action(context)?;
         // SAFETY: the caller passes `count` dependencies.
-        unsafe { add(node, graph, after, count, Action::Transfer(work)) }
+        unsafe { add(node, graph, after, count, fill) }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuGraphAddEventRecordNode(
+    node: Out<Handle>,
+    graph: Handle,
+    after: *const Handle,
+    count: usize,
+    event: Handle,
+) -> Status {
+    in_context("cuGraphAddEventRecordNode", |_| {
+        EVENTS.get(event)?;
+        // SAFETY: the caller passes `count` dependencies.
+        unsafe { add(node, graph, after, count, Action::Record(event)) }
     })
 }
 
@@ -174,6 +199,13 @@ pub extern "C" fn cuGraphInstantiateWithFlags(
 ) -> Status {
     in_context("cuGraphInstantiateWithFlags", |device| {
         require(flags == 0, Status::NOT_SUPPORTED)?;
+        let unfinished = queue::pending_on(device);
+        if !unfinished.is_empty() {
+            BUSY_INSTANTIATIONS.raise();
+            if SETTINGS.stall_on_instantiate {
+                queue::wait(unfinished);
+            }
+        }
         executable.put_with(|| {
             Ok(EXECUTABLES.insert(Mutex::new(lock(&*GRAPHS.get(graph)?).instantiate(device)?)))
         })
@@ -189,7 +221,44 @@ pub unsafe extern "C" fn cuGraphExecKernelNodeSetParams(
     in_context("cuGraphExecKernelNodeSetParams", |_| {
         // SAFETY: the caller passes the arguments that the kernel declares.
         let launch = unsafe { params.ok_or(Status::INVALID_VALUE)?.capture() }?;
-        lock(&*EXECUTABLES.get(executable)?).update(node, launch)
+        update(executable, node, Action::Kernel(launch))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphExecMemcpyNodeSetParams(
+    executable: Handle,
+    node: Handle,
+    params: Option<&CopyParams>,
+    context: Handle,
+) -> Status {
+    in_context("cuGraphExecMemcpyNodeSetParams", |_| {
+        let copy = params.ok_or(Status::INVALID_VALUE)?.action(context)?;
+        update(executable, node, copy)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphExecMemsetNodeSetParams(
+    executable: Handle,
+    node: Handle,
+    params: Option<&FillParams>,
+    context: Handle,
+) -> Status {
+    in_context("cuGraphExecMemsetNodeSetParams", |_| {
+        let fill = params.ok_or(Status::INVALID_VALUE)?.action(context)?;
+        update(executable, node, fill)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGraphExecEventRecordNodeSetEvent(
+    executable: Handle,
+    node: Handle,
+    event: Handle,
+) -> Status {
+    in_context("cuGraphExecEventRecordNodeSetEvent", |_| {
+        update(executable, node, Action::Record(event))
     })
 }
 

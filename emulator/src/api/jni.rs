@@ -1,12 +1,15 @@
 //! The native methods of the suite's `com.ibm.cuda.support.Emulator`.
 
-use super::{Text, event, graph, linker, module, stream};
-use crate::control::control;
+use super::{Text, graph, linker, module, stream};
+use crate::control::{BUSY_INSTANTIATIONS, KERNELS_RUN, LATEST_CACHE_CONFIG, STALE_USES, control};
+use crate::device::by_ordinal;
+use crate::event::EVENTS;
 use crate::memory::{Pool, usage};
 use crate::settings::SETTINGS;
 use crate::status::Status;
 use std::ffi::{CString, c_char};
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A JNI reference, 0 for null.
 type Object = usize;
@@ -90,7 +93,7 @@ extern "system" fn Java_com_ibm_cuda_support_Emulator_live(
         Some("allocations") => devices.map(|usage| usage.blocks).sum(),
         Some("pinnedBytes") => usage(Pool::Pinned).bytes,
         Some("streams") => stream::STREAMS.count(),
-        Some("events") => event::EVENTS.count(),
+        Some("events") => EVENTS.count(),
         Some("modules") => module::MODULES.count(),
         Some("linkers") => linker::LINKERS.count(),
         Some("graphs") => graph::GRAPHS.count(),
@@ -98,4 +101,62 @@ extern "system" fn Java_com_ibm_cuda_support_Emulator_live(
         _ => return -1,
     };
     count as i64
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_failEveryCall(
+    env: Env,
+    _: Object,
+    symbol: JavaString,
+    status: Status,
+) {
+    let symbol = symbol.read(env);
+    control().fail_every_call(symbol, status);
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_refuseKernel(
+    env: Env,
+    _: Object,
+    name: JavaString,
+    status: Status,
+) {
+    let name = name.read(env);
+    control().refuse_kernel(name, status);
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_resetDevice(_: Env, _: Object, ordinal: i32) {
+    if let Ok(device) = by_ordinal(ordinal) {
+        super::device::reset(device);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_hasContext(
+    _: Env,
+    _: Object,
+    ordinal: i32,
+) -> bool {
+    by_ordinal(ordinal).is_ok_and(|device| device.id().is_ok())
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_kernelsRun(_: Env, _: Object) -> u64 {
+    KERNELS_RUN.get()
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_busyInstantiations(_: Env, _: Object) -> u64 {
+    BUSY_INSTANTIATIONS.get()
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_staleUses(_: Env, _: Object) -> u64 {
+    STALE_USES.get()
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_Emulator_latestCacheConfig(_: Env, _: Object) -> u32 {
+    LATEST_CACHE_CONFIG.load(Relaxed)
 }

@@ -7,7 +7,7 @@ use crate::handles::Handle;
 use crate::memory::{self, Pool, Span};
 use crate::queue::{self, Stream, Work, nothing};
 use crate::settings::SETTINGS;
-use crate::status::{Result, Status, valid};
+use crate::status::{Result, Status, require, valid};
 use crate::transfer;
 use std::sync::Arc;
 
@@ -40,11 +40,11 @@ pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemHostAlloc(address: Out<u64>, len: u64, flags: u32) -> Status {
-    in_context("cuMemHostAlloc", |_| {
+    in_context("cuMemHostAlloc", |device| {
         valid(flags < 8)?;
         address.put_with(|| match len {
             0 => Ok(0),
-            _ => Ok(memory::allocate(Pool::Pinned, len, SETTINGS.pinned_limit, None)?.address),
+            _ => memory::allocate_pinned(device, len, SETTINGS.pinned_limit),
         })
     })
 }
@@ -55,6 +55,22 @@ pub extern "C" fn cuMemFreeHost(address: u64) -> Status {
         0 => Ok(()),
         _ => memory::free(Pool::Pinned, address),
     })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemHostRegister_v2(address: u64, len: u64, flags: u32) -> Status {
+    const PORTABLE_AND_MAPPED: u32 = 3;
+    in_context("cuMemHostRegister_v2", |device| {
+        valid(address != 0 && len > 0)?;
+        require(flags & !PORTABLE_AND_MAPPED == 0, Status::NOT_SUPPORTED)?;
+        // SAFETY: the caller keeps the range mapped while it is registered.
+        unsafe { memory::register(device, address, len, SETTINGS.pinned_limit) }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemHostUnregister(address: u64) -> Status {
+    in_context("cuMemHostUnregister", |_| memory::unregister(address))
 }
 
 fn is_pinned(host: *const u8) -> bool {
@@ -73,7 +89,7 @@ fn submit(stream: Stream, work: Work, wait: bool) -> Result {
 fn copy(stream: Stream, target: u64, source: u64, len: usize, wait: bool) -> Result {
     submit(
         stream,
-        transfer::copy((stream.device, target), (stream.device, source), len)?,
+        transfer::copy((stream.device, target), (stream.device, source), len)?.work,
         wait,
     )
 }
@@ -177,7 +193,7 @@ pub extern "C" fn cuMemcpyPeer(
     on_stream("cuMemcpyPeer", 0, |stream| {
         let (to, from) = (by_context(to)?, by_context(from)?);
         to.health().and(from.health())?;
-        let work = transfer::copy((to, target), (from, source), len)?;
+        let work = transfer::copy((to, target), (from, source), len)?.work;
         let ends = [to, from].map(Stream::legacy);
         let copied = stream.submit_after(work, ends.map(|end| end.submit(nothing())).to_vec());
         for end in ends {
@@ -199,7 +215,7 @@ pub extern "C" fn cuMemcpyPeerAsync(
     on_stream("cuMemcpyPeerAsync", stream, |stream| {
         submit(
             stream,
-            transfer::copy((by_context(to)?, target), (by_context(from)?, source), len)?,
+            transfer::copy((by_context(to)?, target), (by_context(from)?, source), len)?.work,
             false,
         )
     })
@@ -208,7 +224,7 @@ pub extern "C" fn cuMemcpyPeerAsync(
 fn fill<T: Into<u32>>(stream: Stream, address: u64, value: T, count: usize) -> Result {
     submit(
         stream,
-        transfer::fill(stream.device, address, value.into(), size_of::<T>(), count)?,
+        transfer::fill(stream.device, address, value.into(), size_of::<T>(), count)?.work,
         false,
     )
 }

@@ -2,26 +2,46 @@
 
 use super::{Out, in_context};
 use crate::attributes::GREATEST_PRIORITY;
+use crate::device::Device;
 use crate::handles::{Handle, Table};
 use crate::queue::{self, Kind, Stream};
 use crate::status::{Result, Status, require, valid};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 pub static STREAMS: Table<Stream> = Table::new();
 
 type Callback = unsafe extern "C" fn(stream: Handle, status: Status, data: usize);
 
-/// Runs an entry point on a stream. Handles 0 and 1 are the current context's default stream.
+/// The calling thread's own default stream.
+fn per_thread(device: &'static Device) -> Stream {
+    thread_local! {
+        static BY_ORDINAL: RefCell<BTreeMap<usize, Stream>> = const { RefCell::new(BTreeMap::new()) };
+    }
+    BY_ORDINAL.with_borrow_mut(|streams| {
+        *streams
+            .entry(device.ordinal)
+            .or_insert_with(|| Stream::new(device, Kind::Blocking, 0))
+    })
+}
+
+/// The stream that a handle means in a device's context.
+pub fn resolve(device: &'static Device, handle: Handle) -> Result<Stream> {
+    Ok(match handle {
+        0 | 1 => Stream::legacy(device),
+        2 => per_thread(device),
+        _ => *STREAMS.get(handle)?,
+    })
+}
+
+/// Runs an entry point on a stream.
 pub fn on_stream(
     symbol: &'static str,
     handle: Handle,
     body: impl FnOnce(Stream) -> Result,
 ) -> Status {
     in_context(symbol, |device| {
-        let stream = if handle <= 1 {
-            Stream::legacy(device)
-        } else {
-            *STREAMS.get(handle)?
-        };
+        let stream = resolve(device, handle)?;
         stream.device.health()?;
         body(stream)
     })

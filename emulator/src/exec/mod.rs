@@ -42,6 +42,7 @@ struct Context<'a> {
     shape: &'a Shape,
     arguments: &'a [u8],
     workspace: u64,
+    stack_limit: u64,
 }
 
 /// Why a kernel was stopped.
@@ -75,13 +76,20 @@ struct Cluster<'a> {
     shared: Vec<Vec<u8>>,
 }
 
-pub fn run(code: &Code, kernel: &Kernel, shape: &Shape, arguments: &[u8]) -> Result {
+pub fn run(
+    code: &Code,
+    kernel: &Kernel,
+    shape: &Shape,
+    arguments: &[u8],
+    stack_limit: u64,
+) -> Result {
     let mut context = Context {
         code,
         kernel,
         shape,
         arguments,
         workspace: 0,
+        stack_limit,
     };
     let pool = Pool::Internal(code.device.ordinal);
     if shape.cooperative {
@@ -104,6 +112,10 @@ pub fn run(code: &Code, kernel: &Kernel, shape: &Shape, arguments: &[u8]) -> Res
 
 impl<'a> Context<'a> {
     fn run_grid(&'a self) -> Outcome {
+        let entry = &self.code.program.functions[self.kernel.function];
+        if u64::from(entry.local_bytes) > self.stack_limit {
+            return Err(fault(Status::ILLEGAL_ADDRESS, "stack overflow"));
+        }
         let cluster = self.shape.cluster.unwrap_or([1; 3]);
         let clusters = [0, 1, 2].map(|axis| self.shape.grid[axis] / cluster[axis]);
         let mut resident = Vec::new();

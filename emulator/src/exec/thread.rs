@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 /// How many branches a thread may take before the others get a turn.
 const BRANCHES_PER_TURN: u32 = 20_000;
 const MAX_CALL_DEPTH: usize = 4096;
+/// The stack that a call takes besides its local variables.
+const CALL_BYTES: u64 = 16;
 const MAX_SLEEP: Duration = Duration::from_millis(1);
 /// A thread that has read a clock this often is waiting for time to pass, and need not burn a core.
 const CLOCK_READS_BEFORE_NAPS: u32 = 64;
@@ -273,6 +275,7 @@ impl<'a> Thread<'a> {
         let (caller, local) = (self.frame, self.local.len().next_multiple_of(32));
         if self.callers.len() == MAX_CALL_DEPTH
             || local + function.frame_bytes > LOCAL_PER_THREAD as usize
+            || self.recurses_past(context.stack_limit, function)
         {
             return Err(fault(Status::ILLEGAL_ADDRESS, "stack overflow"));
         }
@@ -285,6 +288,15 @@ impl<'a> Thread<'a> {
         });
         self.pass((caller, arguments), (self.frame, &function.parameters));
         Ok(())
+    }
+
+    /// Whether a call would recurse past the limit. The compiler makes room for all other calls.
+    fn recurses_past(&self, limit: u64, callee: &Function) -> bool {
+        let frames = self.callers.iter().chain([&self.frame]);
+        let mut active = frames.map(|frame| frame.function);
+        let bytes = |function: &Function| u64::from(function.local_bytes) + CALL_BYTES;
+        active.clone().map(bytes).sum::<u64>() + bytes(callee) > limit
+            && active.any(|function| std::ptr::eq(function, callee))
     }
 
     fn leave(&mut self) {

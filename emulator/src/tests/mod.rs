@@ -47,6 +47,7 @@ fn run<const N: usize>(source: &str, shape: Shape) -> Result<[u32; N]> {
         &module.code.program.kernels[0],
         &shape,
         &out.address.to_le_bytes(),
+        device.stack_limit(),
     )?;
     Ok(std::array::from_fn(|index| {
         out.load(out.address + 4 * index as u64, 4) as u32

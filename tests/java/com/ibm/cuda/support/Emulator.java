@@ -18,7 +18,13 @@ public final class Emulator {
    */
   public static native void failCall(String symbol, long skip, int code);
 
-  /** Cancels {@link #failCall}, and returns the function that was failed, or null if none was. */
+  /** Makes every call of a driver function fail with the driver's raw {@code code}. */
+  public static native void failEveryCall(String symbol, int code);
+
+  /** Makes every launch of a kernel, and of a graph that holds it, fail with a raw {@code code}. */
+  public static native void refuseKernel(String name, int code);
+
+  /** Cancels all failures, and returns the function that was failed, or null if none was. */
   public static native String disarm();
 
   /**
@@ -26,4 +32,22 @@ public final class Emulator {
    * modules, linkers, graphs or graphExecs.
    */
   public static native long live(String kind);
+
+  /** Destroys a device's context with all that is in it, as {@code cudaDeviceReset} does. */
+  public static native void resetDevice(int device);
+
+  /** Returns whether a device's primary context exists. */
+  public static native boolean hasContext(int device);
+
+  /** Returns how many kernels have begun to run, from plain launches and from graphs. */
+  public static native long kernelsRun();
+
+  /** Returns how many graphs were instantiated while their device had unfinished work. */
+  public static native long busyInstantiations();
+
+  /** Returns how many calls named a destroyed object, themselves or through a graph. */
+  public static native long staleUses();
+
+  /** Returns the {@code CUfunc_cache} that the latest kernel ran with. */
+  public static native int latestCacheConfig();
 }
