@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-const STACK_SIZE: usize = 0;
+pub const STACK_SIZE: usize = 0;
 pub const MALLOC_HEAP_SIZE: usize = 2;
 const SYNC_DEPTH: usize = 3;
 const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 2, 2048, 64, 0];

@@ -41,7 +41,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy)]
 pub struct Stream {
-    id: Handle,
+    pub id: Handle,
     pub device: &'static Device,
     pub kind: Kind,
     pub priority: i32,

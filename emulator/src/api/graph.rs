@@ -40,12 +40,12 @@ pub struct CopyParams {
 /// `CUDA_MEMSET_NODE_PARAMS`.
 #[repr(C)]
 pub struct FillParams {
-    address: u64,
-    pitch: usize,
-    value: u32,
-    element_size: u32,
-    width: usize,
-    height: usize,
+    pub address: u64,
+    pub pitch: usize,
+    pub value: u32,
+    pub element_size: u32,
+    pub width: usize,
+    pub height: usize,
 }
 
 impl CopyEnd {

@@ -1,12 +1,14 @@
-//! The native methods of the suite's `com.ibm.cuda.support.Emulator`.
+//! The native methods of the suite's `com.ibm.cuda.support.Emulator` and `EmulatedLibrary`.
 
 use super::{Text, graph, linker, module, stream};
 use crate::control::{BUSY_INSTANTIATIONS, KERNELS_RUN, LATEST_CACHE_CONFIG, STALE_USES, control};
-use crate::device::by_ordinal;
+use crate::device::{Device, STACK_SIZE, by_ordinal};
 use crate::event::EVENTS;
-use crate::memory::{Pool, usage};
+use crate::memory::{self, Pool, usage};
+use crate::queue::{self, Kind, Stream};
 use crate::settings::SETTINGS;
-use crate::status::Status;
+use crate::status::{Result, Status};
+use crate::transfer;
 use std::ffi::{CString, c_char};
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -159,4 +161,78 @@ extern "system" fn Java_com_ibm_cuda_support_Emulator_staleUses(_: Env, _: Objec
 #[unsafe(no_mangle)]
 extern "system" fn Java_com_ibm_cuda_support_Emulator_latestCacheConfig(_: Env, _: Object) -> u32 {
     LATEST_CACHE_CONFIG.load(Relaxed)
+}
+
+/// Acts on device 0 as a second library in the process would. Gives a failure's status negated.
+fn as_other_library(body: impl FnOnce(&'static Device) -> Result<u64>) -> i64 {
+    let outcome = by_ordinal(0).and_then(|device| {
+        device.retain();
+        device.health()?;
+        body(device)
+    });
+    outcome.map_or_else(|status| -i64::from(status.0), |value| value as i64)
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_allocate0(
+    _: Env,
+    _: Object,
+    len: u64,
+) -> i64 {
+    as_other_library(|device| {
+        let pool = Pool::Device(device.ordinal);
+        Ok(memory::allocate(pool, len, SETTINGS.memory, None)?.address)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_write0(
+    _: Env,
+    _: Object,
+    address: u64,
+    value: u32,
+) -> i64 {
+    as_other_library(|device| {
+        Stream::legacy(device).submit(transfer::fill(device, address, value, 4, 1)?.work);
+        Ok(0)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_read0(
+    _: Env,
+    _: Object,
+    address: u64,
+    ordered: u8,
+) -> i64 {
+    as_other_library(|device| {
+        let stream = match ordered {
+            0 => Stream::new(device, Kind::NonBlocking, 0),
+            _ => Stream::legacy(device),
+        };
+        queue::wait(vec![stream.submit(queue::nothing())]);
+        let block = memory::find(address).ok_or(Status::INVALID_VALUE)?;
+        Ok(block.load(address, 4))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_setStackLimit0(
+    _: Env,
+    _: Object,
+    bytes: u64,
+) -> i64 {
+    as_other_library(|device| device.set_limit(STACK_SIZE, bytes).map(|()| 0))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_setCacheConfig0(
+    _: Env,
+    _: Object,
+    config: u32,
+) -> i64 {
+    as_other_library(|device| {
+        device.cache_config.store(config, Relaxed);
+        Ok(0)
+    })
 }
