@@ -2,6 +2,7 @@ package com.ibm.cuda.contract;
 
 import static com.ibm.cuda.support.CudaAssertions.assertCode;
 import static com.ibm.cuda.support.CudaAssertions.assertMentions;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
@@ -18,8 +19,10 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -59,7 +62,7 @@ class ErrorCodeTest extends DeviceTest {
     3, 4, 34, 35, 46, 205, 216, 218, 222, 300, 500, 708, 720, 912, 12345
   };
 
-  /** Results that kill the context, each with its code. */
+  /** Results that kill the context, each with its code: 214, and all that cuda.h says so of. */
   private static final int[][] FATAL = {
     {700, 700},
     {714, 714},
@@ -70,7 +73,11 @@ class ErrorCodeTest extends DeviceTest {
     {702, CudaError.LaunchTimeout},
     {710, CudaError.Assert},
     {719, CudaError.LaunchFailure},
-    {214, CudaError.ECCUncorrectable}
+    {214, CudaError.ECCUncorrectable},
+    {226, -226},
+    {721, -721},
+    {810, -810},
+    {911, -911}
   };
 
   @Test
@@ -88,6 +95,21 @@ class ErrorCodeTest extends DeviceTest {
     for (int[] pair : FATAL) {
       assertTranslated(buffer, stream, pair[0], pair[1], true);
     }
+  }
+
+  @Test
+  void noOtherCodeIsFatal() {
+    assertArrayEquals(
+        Arrays.stream(FATAL).mapToInt(pair -> pair[1]).sorted().toArray(),
+        IntStream.concat(
+                IntStream.rangeClosed(-1000, -1).filter(code -> !isTranslated(-code)),
+                IntStream.rangeClosed(0, 1000))
+            .filter(code -> new CudaException(code).isFatal())
+            .toArray());
+  }
+
+  private static boolean isTranslated(int result) {
+    return Arrays.stream(FATAL).anyMatch(pair -> pair[0] == result && pair[1] > 0);
   }
 
   private void assertTranslated(
