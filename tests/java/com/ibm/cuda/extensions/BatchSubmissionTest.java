@@ -1,9 +1,7 @@
 package com.ibm.cuda.extensions;
 
-import static com.ibm.cuda.support.CudaAssertions.assertCode;
 import static com.ibm.cuda.support.CudaAssertions.assertEventually;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.CudaBatch;
@@ -11,264 +9,266 @@ import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
 import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaEvent;
-import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGraph;
 import com.ibm.cuda.CudaModule;
 import com.ibm.cuda.CudaStream;
 import com.ibm.cuda.support.Emulator;
 import com.ibm.cuda.support.NeedsEmulator;
+import com.ibm.cuda.support.NeedsQueue;
+import com.ibm.cuda.support.OwnJvm;
 import com.ibm.cuda.support.Threads;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** When and how a batch reaches the driver, as the emulator counts it. */
+/** When and how queued work reaches the driver, as the emulator counts it. */
 @NeedsEmulator
+@NeedsQueue
 @SuppressWarnings("try")
-class BatchSubmissionTest extends SequenceTest {
-  /** Far fewer than the groups that the tests of this bound submit. */
-  private static final int MOST_CHAINS = 128;
-
-  private static final int RAW_OPERATING_SYSTEM = 304;
-
-  /** Freeing what earlier tests have dropped synchronizes, and so would submit a queue. */
-  @BeforeEach
-  void collectFirst() throws InterruptedException {
-    collect();
-  }
-
-  @AfterEach
-  void disarm() {
-    Emulator.disarm();
-  }
+class BatchSubmissionTest extends QueueingTest {
+  /** Fewer than the distinct runs that the test of this bound submits. */
+  private static final int MOST_CHAINS = 512;
 
   @Test
-  void goesThroughCachedGraphsOnAnyStream() throws Exception {
-    for (CudaStream target : Arrays.asList(stream, nonBlockingStream(), null)) {
-      // A thread that is slow to launch has its groups cut short, so not every run shows the best.
-      assertEventually(
-          "1000 launches take a few graphs, none of them new",
-          () -> {
-            long before = submissions();
-            long built = Emulator.calls("cuGraphInstantiateWithFlags");
-            runBatch(target, 1000);
-            return submissions() - before < 100
-                && Emulator.calls("cuGraphInstantiateWithFlags") == built;
-          });
+  void aRecurringRunGoesThroughCachedGraphsOnAnyStream() throws Exception {
+    for (CudaStream target : everyKindOfStream()) {
+      assertSettlesIntoGraphs(target, () -> sequence.fold(target, words, 300), 60);
     }
     words.verify();
   }
 
   @Test
-  void aLongBatchSubmitsAsItGoesWithBoundedGraphs() throws CudaException {
-    long chains = Emulator.live("graphExecs");
-    try (CudaBatch batch = stream.batch()) {
-      for (int round = 0; round < 20; round++) {
-        long before = submissions();
-        sequence.fold(stream, words, 2_000);
-        assertTrue(submissions() > before, "the queue is bounded");
+  void fillsCopiesAndEventsJoinTheGraphs() throws Exception {
+    Words scratch = words();
+    CudaEvent event = event();
+    for (CudaStream target : everyKindOfStream()) {
+      assertSettlesIntoGraphs(target, () -> mixedRun(target, scratch, event), 8);
+    }
+    words.verify();
+    scratch.verify();
+  }
+
+  private void assertSettlesIntoGraphs(CudaStream target, Threads.Task run, int mostCalls)
+      throws Exception {
+    repeat(target, run);
+    // A thread that is slow to launch has its groups cut short, so not every run shows the best.
+    assertEventually(
+        "a run takes a few graphs, none of them new",
+        () -> {
+          long before = callsThatSubmit();
+          long built = Emulator.calls("cuGraphInstantiateWithFlags");
+          once(target, run);
+          return callsThatSubmit() - before <= mostCalls
+              && Emulator.calls("cuGraphInstantiateWithFlags") == built;
+        });
+  }
+
+  private static long callsThatSubmit() {
+    return submissions()
+        + Stream.of("cuMemsetD32Async", "cuMemcpyDtoDAsync_v2", "cuEventRecord")
+            .mapToLong(Emulator::calls)
+            .sum();
+  }
+
+  @Test
+  void everNewRunsShareABoundedSetOfChains() throws Exception {
+    long before = Emulator.live("graphExecs");
+    for (int seed = 0; seed < MOST_CHAINS + 100; seed++) {
+      for (int round = 0; round < 8; round++) {
+        Random shapes = new Random(seed);
+        once(stream, () -> sequence.run(shapes, stream, words, 10));
       }
-      assertTrue(Emulator.live("graphExecs") - chains <= MOST_CHAINS);
-    }
-    words.verify();
-  }
-
-  @Test
-  void batchesOfEveryLengthShareABoundedSetOfChains() throws CudaException {
-    long before = Emulator.live("graphExecs");
-    for (int launches = 1; launches <= 200; launches++) {
-      runBatch(stream, launches);
     }
     long chains = Emulator.live("graphExecs") - before;
-    assertTrue(chains > 0 && chains <= MOST_CHAINS, chains + " chains");
+    assertTrue(chains <= MOST_CHAINS, chains + " chains");
     words.verify();
   }
 
   @Test
-  void everNewLoopsShareABoundedSetOfChains() throws CudaException {
-    long before = Emulator.live("graphExecs");
-    for (int loop = 0; loop < 300; loop++) {
-      runLoop(loop, 30);
-    }
-    long chains = Emulator.live("graphExecs") - before;
-    assertTrue(chains > 0 && chains <= MOST_CHAINS, chains + " chains");
-    words.verify();
-  }
-
-  @Test
-  void chainsBelongToOneStreamAndEndWithIt() throws CudaException {
-    runBatch(stream, 300);
-    long execs = Emulator.live("graphExecs");
-    long graphs = Emulator.live("graphs");
-    try (CudaStream second = new CudaStream(device)) {
-      runBatch(second, 300);
-      assertTrue(Emulator.live("graphExecs") > execs, "the second stream has chains of its own");
-    }
-    assertEquals(execs, Emulator.live("graphExecs"));
-    assertEquals(graphs, Emulator.live("graphs"));
-  }
-
-  @Test
-  void anUnloadDropsTheChains() throws CudaException {
+  @OwnJvm
+  void anUnloadDropsTheChains() throws Exception {
+    prepare();
     long before = Emulator.live("graphExecs");
     try (CudaModule module = Sequence.load(device)) {
-      sequence = new Sequence(module);
-      runBatch(stream, 300);
-      runBatch(null, 300);
-      assertTrue(Emulator.live("graphExecs") > before);
+      Sequence doomed = new Sequence(module);
+      assertEventually(
+          "there are chains",
+          () -> {
+            repeat(stream, () -> doomed.fold(stream, words, 60));
+            return Emulator.live("graphExecs") > before;
+          });
     }
     assertTrue(Emulator.live("graphExecs") <= before);
   }
 
   @Test
-  void everyOtherOperationSubmitsTheQueueFromAnyThread() throws Exception {
-    CudaStream other = nonBlockingStream();
+  void noChainIsUsedAfterWhatItNamesIsGone() throws Exception {
+    long before = Emulator.staleUses();
+    Sequence lasting = sequence;
+    for (int turn = 0; turn < 6; turn++) {
+      try (CudaModule module = Sequence.load(device);
+          Words scratch = new Words(device, WORDS);
+          CudaEvent event = new CudaEvent(device)) {
+        sequence = turn < 3 ? lasting : new Sequence(module);
+        repeat(stream, () -> mixedRun(stream, scratch, event));
+        scratch.verify();
+      }
+      // Asking for the free memory gives the cached blocks back to the driver.
+      assertTrue(device.getFreeMemory() > 0);
+    }
+    words.verify();
+    assertEquals(before, Emulator.staleUses());
+  }
+
+  @Test
+  void whateverReportsOnQueuedWorkHasItRunFirst() throws Exception {
+    CudaStream alone = nonBlockingStream();
     CudaEvent event = event();
     CudaBuffer scratch = buffer(64);
     CudaBuffer remote = own(new CudaBuffer(new CudaDevice(1), 64));
     CudaGraph graph = own(stream.record(() -> scratch.fillIntAsync(0, 1, stream)));
-    for (boolean elsewhere : List.of(false, true)) {
-      Map<String, Threads.Task> operations = new LinkedHashMap<>();
-      operations.put("upload", () -> scratch.copyFrom(new int[1]));
-      operations.put("download", () -> scratch.copyTo(new int[1]));
-      operations.put("device copy", () -> scratch.copyFrom(scratch, 32, 64));
-      operations.put("copy from another device", () -> scratch.copyFrom(remote, 0, 64));
-      operations.put("copy to another device", () -> remote.copyFrom(scratch, 0, 64));
-      operations.put("fill", () -> scratch.fillInt(0, 1));
-      operations.put("async fill", () -> scratch.fillIntAsync(0, 1, stream));
-      operations.put("async copy", () -> scratch.copyToAsync(pinnedWords(), stream));
-      operations.put("event record", () -> event.record(stream));
-      operations.put("event query", event::query);
-      operations.put("event wait", () -> stream.waitFor(event));
-      operations.put("stream query", stream::query);
-      operations.put("another stream's synchronize", other::synchronize);
-      operations.put("device synchronize", device::synchronize);
-      operations.put("callback", () -> stream.addCallback(() -> {}));
-      operations.put("whenDone", () -> Threads.join(stream.whenDone()));
-      operations.put("graph replay", () -> graph.launch(stream));
-      operations.put("buffer close", buffer(64)::close);
-      operations.put("stream close", stream()::close);
-      operations.put("unload", own(Sequence.load(device))::unload);
-      for (Map.Entry<String, Threads.Task> entry : operations.entrySet()) {
-        Threads.Task task = entry.getValue();
-        Threads.Task operation = elsewhere ? () -> Threads.join(Threads.start(task)) : task;
-        assertTrue(submits(stream, operation), entry.getKey() + ", elsewhere: " + elsewhere);
+    Map<String, Threads.Task> waits = new LinkedHashMap<>();
+    waits.put("stream synchronize", stream::synchronize);
+    waits.put("device synchronize", device::synchronize);
+    waits.put("download", () -> scratch.copyTo(new int[1]));
+    waits.put("stream query", () -> poll(stream::query));
+    waits.put("whenDone", () -> await(stream.whenDone()));
+    waits.put("buffer close", () -> new CudaBuffer(device, 64).close());
+    waits.put(
+        "event query",
+        () -> {
+          event.record(stream);
+          poll(event::query);
+        });
+    waits.put(
+        "event on the default stream",
+        () -> {
+          event.record(device);
+          event.synchronize();
+        });
+    waits.put(
+        "event's whenDone",
+        () -> {
+          event.record(stream);
+          await(event.whenDone());
+        });
+    waits.put(
+        "waitFor",
+        () -> {
+          event.record(stream);
+          alone.waitFor(event);
+          alone.synchronize();
+        });
+    waits.put(
+        "callback",
+        () -> {
+          CountDownLatch called = new CountDownLatch(1);
+          device.addCallback(called::countDown);
+          called.await();
+        });
+    waits.put(
+        "graph replay",
+        () -> {
+          graph.launch(null);
+          event.record(device);
+          event.synchronize();
+        });
+    waits.put(
+        "copy to another device",
+        () -> {
+          remote.copyFrom(scratch, 0, 64);
+          remote.copyTo(new int[1]);
+        });
+    ExecutorService elsewhere = Executors.newSingleThreadExecutor();
+    own(elsewhere::shutdown);
+    for (Map.Entry<String, Threads.Task> wait : waits.entrySet()) {
+      for (int round = 0; round < 20; round++) {
+        long expected = Emulator.kernelsRun() + FEW;
+        Callable<Long> kernelsRun =
+            () -> {
+              wait.getValue().run();
+              return Emulator.kernelsRun();
+            };
+        try (CudaBatch batch = stream.batch()) {
+          sequence.fold(stream, words, FEW);
+          long run =
+              round % 2 == 0 ? kernelsRun.call() : Threads.join(elsewhere.submit(kernelsRun));
+          assertTrue(run >= expected, wait.getKey() + " in round " + round);
+        }
+        device.synchronize();
       }
     }
     words.verify();
   }
 
+  private static void poll(Callable<Integer> query) throws Exception {
+    int code;
+    while ((code = query.call()) == CudaError.NotReady) {
+      LockSupport.parkNanos(10_000);
+    }
+    assertEquals(CudaError.Success, code);
+  }
+
   @Test
-  void aLaunchSubmitsOnlyTheBatchesThatItIsOrderedAgainst() throws Exception {
-    CudaStream blocking = stream();
+  void whatIsNotOrderedAfterQueuedWorkLeavesItQueued() throws Exception {
     CudaStream alone = nonBlockingStream();
-
-    assertTrue(submits(stream, launchOn(null)), "default after blocking");
-    assertTrue(submits(null, launchOn(blocking)), "blocking after default");
-
-    assertFalse(submits(stream, launchOn(blocking)), "blocking after blocking");
-    assertFalse(submits(stream, launchOn(alone)), "non-blocking after blocking");
-    assertFalse(submits(null, launchOn(alone)), "non-blocking after default");
-    assertFalse(submits(alone, launchOn(null)), "default after non-blocking");
-    assertFalse(submits(alone, launchOn(blocking)), "blocking after non-blocking");
+    CudaStream blocking = stream();
+    CudaEvent event = event();
+    CudaBuffer scratch = buffer(4);
+    for (CudaStream target : everyKindOfStream()) {
+      assertLeavesQueued("polling a non-blocking stream", target, alone::query);
+      assertLeavesQueued("waiting for a non-blocking stream", target, alone::synchronize);
+      assertLeavesQueued("a fill elsewhere", target, () -> scratch.fillIntAsync(0, 1, alone));
+      assertLeavesQueued(
+          "an event elsewhere",
+          target,
+          () -> {
+            event.record(alone);
+            event.query();
+          });
+      assertLeavesQueued("another device", target, new CudaDevice(1)::synchronize);
+    }
+    assertLeavesQueued("polling another blocking stream", stream, blocking::query);
+    assertLeavesQueued("the default stream", alone, () -> scratch.fillInt(0, 1));
+    words.verify();
   }
 
-  @Test
-  void anotherStreamsWholeBatchLeavesTheQueueAlone() throws Exception {
-    CudaStream other = stream();
-    Words theirs = words();
-    Threads.Task wholeBatch =
+  private void assertLeavesQueued(String what, CudaStream target, Threads.Task operation)
+      throws Exception {
+    assertEventually(
+        what + " leaves a launch queued",
         () -> {
-          try (CudaBatch batch = other.batch()) {
-            sequence.fold(other, theirs, 300);
+          try (CudaBatch batch = open(target)) {
+            long submitted = leaveQueued(target);
+            operation.run();
+            return submissions() == submitted;
+          } finally {
+            device.synchronize();
           }
-        };
-    assertFalse(submits(stream, () -> Threads.join(Threads.start(wholeBatch))));
+        });
   }
 
   @Test
-  void workOnAnotherDeviceLeavesTheQueueAlone() throws Exception {
-    assertFalse(submits(stream, new CudaDevice(1)::synchronize));
-  }
-
-  @Test
-  void batchingEndsWithTheLastCloseAndNoEarlier() throws CudaException {
-    try (CudaBatch outer = stream.batch()) {
-      CudaBatch inner = stream.batch();
-      inner.close();
-      inner.close();
-      long before = submissions();
-      sequence.fold(stream, words, FEW);
-      assertTrue(submissions() - before < FEW);
-    }
-    long before = plainLaunches();
-    sequence.fold(stream, words, FEW);
-    assertEquals(FEW, plainLaunches() - before);
-  }
-
-  @Test
-  void anErrorAtSubmissionIsThrownOnceByTheNextLaunch() throws CudaException {
-    try (CudaBatch batch = stream.batch()) {
-      queueDoomedLaunches();
-      device.synchronize();
-      assertCode(CudaError.OperatingSystem, () -> sequence.fold(stream, words, 1));
-      sequence.fold(stream, words, FEW);
+  void launchesThatFollowEachOtherAreQueuedWithoutABatch() throws Exception {
+    for (CudaStream target : everyKindOfStream()) {
+      assertEventually(
+          "plain launches go through graphs",
+          () -> {
+            long before = Emulator.calls("cuGraphLaunch");
+            for (int round = 0; round < ROUNDS; round++) {
+              sequence.fold(target, words, 200);
+              device.synchronize();
+            }
+            return Emulator.calls("cuGraphLaunch") > before;
+          });
     }
     words.verify();
-  }
-
-  @Test
-  void anErrorAtAnotherThreadsSubmissionIsThrownOnceByClose() throws CudaException {
-    CudaBatch batch = own(stream.batch());
-    queueDoomedLaunches();
-    Threads.join(Threads.start(device::synchronize));
-    assertCode(CudaError.OperatingSystem, batch::close);
-    batch.close();
-    runBatch(stream, 300);
-    words.verify();
-  }
-
-  @Test
-  void anErrorInTheLastSubmissionIsThrownByClose() throws CudaException {
-    CudaBatch batch = own(stream.batch());
-    queueDoomedLaunches();
-    assertCode(CudaError.OperatingSystem, batch::close);
-    sequence.fold(stream, words, 1);
-    words.verify();
-  }
-
-  /** A stream's first short group is not worth a graph, so these go to cuLaunchKernel. */
-  private void queueDoomedLaunches() throws CudaException {
-    sequence.fold(stream, words(), FEW);
-    Emulator.failCall("cuLaunchKernel", 0, RAW_OPERATING_SYSTEM);
-  }
-
-  private Threads.Task launchOn(CudaStream target) throws CudaException {
-    Words theirs = words();
-    return () -> sequence.fold(target, theirs, 1);
-  }
-
-  /** Returns whether an operation leaves an open batch with nothing to submit when it closes. */
-  private boolean submits(CudaStream batched, Threads.Task operation) throws Exception {
-    long afterOperation;
-    try (CudaBatch batch = open(batched)) {
-      sequence.fold(batched, words, FEW);
-      operation.run();
-      afterOperation = submissions();
-    }
-    boolean submitted = submissions() == afterOperation;
-    device.synchronize();
-    return submitted;
-  }
-
-  private void runBatch(CudaStream target, int launches) throws CudaException {
-    try (CudaBatch batch = open(target)) {
-      sequence.run(random, target, words, launches);
-    }
-    device.synchronize();
   }
 }

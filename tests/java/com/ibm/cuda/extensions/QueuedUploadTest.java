@@ -1,0 +1,182 @@
+package com.ibm.cuda.extensions;
+
+import static com.ibm.cuda.support.CudaAssertions.assertEventually;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.ibm.cuda.Cuda;
+import com.ibm.cuda.CudaBatch;
+import com.ibm.cuda.CudaBuffer;
+import com.ibm.cuda.CudaDevice;
+import com.ibm.cuda.CudaEvent;
+import com.ibm.cuda.CudaException;
+import com.ibm.cuda.CudaGraph;
+import com.ibm.cuda.CudaStream;
+import com.ibm.cuda.support.NeedsQueue;
+import com.ibm.cuda.support.NeedsTwoDevices;
+import com.ibm.cuda.support.Spin;
+import com.ibm.cuda.support.Threads;
+import java.nio.ByteBuffer;
+import java.nio.IntBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An upload may return before the device has it, but only where nothing could tell. */
+@SuppressWarnings("try")
+class QueuedUploadTest extends QueueingTest {
+  private static final Duration DELAY = Duration.ofMillis(15);
+
+  private Spin spin;
+
+  @BeforeEach
+  void prepareSpin() throws CudaException {
+    spin = new Spin();
+  }
+
+  @Test
+  @NeedsQueue
+  void aSmallOneReturnsWhileTheDeviceIsBusy() throws Exception {
+    Duration busy = Duration.ofMillis(100);
+    assertEventually(
+        "an upload returns before the kernel ahead of it ends",
+        () -> {
+          try (CudaBatch batch = device.batch()) {
+            long start = System.nanoTime();
+            spin.launch(null, busy);
+            words.upload(random);
+            return System.nanoTime() - start < busy.toNanos();
+          } finally {
+            words.verify();
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {4, 4096, 65_536, 65_540, 1 << 20})
+  void takesTheDataAtTheCallAndAnyStreamSeesIt(int bytes) throws Exception {
+    CudaBuffer target = buffer(bytes);
+    CudaBuffer copy = buffer(bytes);
+    ByteBuffer direct = ByteBuffer.allocateDirect(bytes);
+    ByteBuffer pinned = Cuda.allocatePinnedHostBuffer(bytes);
+    for (CudaStream reader : everyKindOfStream()) {
+      for (ByteBuffer source : List.of(ByteBuffer.allocate(bytes), direct, pinned)) {
+        byte[] content = randomBytes(bytes, random.nextLong());
+        source.clear().put(content).flip();
+        once(
+            null,
+            () -> {
+              spin.launch(null, Duration.ofMillis(3));
+              target.copyFrom(source);
+              source.clear().put(new byte[bytes]);
+              copy.copyFromAsync(target, 0, bytes, reader);
+            });
+        assertArrayEquals(content, bytesOf(copy));
+      }
+    }
+  }
+
+  @Test
+  void manyInARowKeepTheirOwnData() throws Exception {
+    int piece = 48 << 10;
+    byte[] content = randomBytes(200 * piece, 1);
+    CudaBuffer target = buffer(content.length);
+    once(
+        null,
+        () -> {
+          spin.launch(null, DELAY);
+          for (int from = 0; from < content.length; from += piece) {
+            target.atOffset(from).copyFrom(content, from, from + piece);
+          }
+        });
+    assertArrayEquals(content, bytesOf(target));
+  }
+
+  @Test
+  void launchesGraphsAndNewStreamsSeeItAndTheWorkBeforeIt() throws Exception {
+    CudaStream alone = nonBlockingStream();
+    Words earlier = words();
+    List<Runnable> effects = new ArrayList<>();
+    CudaGraph graph =
+        own(alone.record(() -> effects.add(sequence.launchFold(ONE_THREAD, words, 5))));
+    List<Threads.Task> readers =
+        List.of(
+            () -> sequence.fold(alone, words, 3),
+            () -> sequence.fold(alone, earlier, 3),
+            () -> sequence.fold(nonBlockingStream(), words, 3),
+            () -> Threads.join(Threads.start(() -> sequence.fold(alone, words, 3))),
+            () -> sequence.launchFold(ONE_THREAD.withStream(alone).cooperative(), words, 3).run(),
+            () -> {
+              graph.launch(alone);
+              effects.forEach(Runnable::run);
+            });
+    for (Threads.Task reader : readers) {
+      once(
+          null,
+          () -> {
+            spin.launch(stream, DELAY);
+            sequence.fold(stream, earlier, 2);
+            words.upload(random);
+            reader.run();
+          });
+      words.verify();
+      earlier.verify();
+    }
+  }
+
+  @Test
+  @NeedsTwoDevices
+  void anotherDeviceSeesIt() throws Exception {
+    CudaDevice second = new CudaDevice(1);
+    Words remote = own(new Words(second, WORDS));
+    CudaStream theirs = own(new CudaStream(second, CudaStream.FLAG_NON_BLOCKING, 0));
+    try (CudaBatch batch = device.batch()) {
+      spin.launch(null, DELAY);
+      words.upload(random);
+      remote.copyAsync(words, theirs);
+      theirs.synchronize();
+      remote.verify();
+    }
+  }
+
+  @Test
+  void stillWaitsForEarlierWorkThatTheHostCanSee() throws Exception {
+    IntBuffer pinned = pinnedWords();
+    Words other = words();
+    for (CudaStream target : Arrays.asList(stream, null)) {
+      words.upload(random);
+      uploadAfter(target, other, () -> words.buffer.copyToAsync(pinned.clear(), target));
+      words.verify(pinned);
+
+      uploadAfter(target, other, () -> words.buffer.copyFromAsync(pinned.clear(), target));
+      pinned.put(0, ~pinned.get(0));
+      words.verify();
+    }
+    AtomicBoolean called = new AtomicBoolean();
+    uploadAfter(stream, other, () -> stream.addCallback(() -> called.set(true)));
+    assertTrue(called.get());
+  }
+
+  @Test
+  void earlierEventsCanBeTimedAfterIt() throws Exception {
+    CudaEvent start = event();
+    CudaEvent end = event();
+    start.record(device);
+    uploadAfter(null, words, () -> end.record(device));
+    assertTrue(end.elapsedTimeSince(start) > DELAY.toMillis() - 1);
+  }
+
+  private void uploadAfter(CudaStream target, Words uploaded, Threads.Task work) throws Exception {
+    try (CudaBatch batch = device.batch()) {
+      spin.launch(target, DELAY);
+      work.run();
+      uploaded.upload(random);
+    }
+  }
+}
