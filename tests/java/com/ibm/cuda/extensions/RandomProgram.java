@@ -1,10 +1,15 @@
 package com.ibm.cuda.extensions;
 
 import static org.junit.jupiter.api.Assertions.assertAll;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import com.ibm.cuda.Cuda;
 import com.ibm.cuda.CudaBatch;
 import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
+import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaEvent;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGraph;
@@ -15,225 +20,122 @@ import com.ibm.cuda.support.Threads;
 import java.nio.IntBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.IntStream;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.function.Executable;
 
 /**
  * A program that depends on its seed alone, over the default stream, two blocking streams and two
- * non-blocking ones. It is free of races: a buffer passes from one stream to another only through
- * an event, a wait on the host, or the order that the default stream gives. It leans on that last
- * wherever it can, because there nothing but the launch itself tells a batch to submit.
+ * non-blocking ones. It runs in phases. In each, the buffers are dealt out to a few threads, which
+ * share the streams. The end of a phase joins the threads but does not wait for the device.
+ *
+ * <p>It is free of races: a buffer passes from one stream to another only through an event, a wait
+ * on the host, or the order that the default stream gives. It leans on that last wherever it can,
+ * because there nothing but the work itself tells a queue to submit.
  */
 final class RandomProgram implements AutoCloseable {
+  /** Stands for a lane when the host has seen a buffer's last use end. */
+  private static final int SETTLED = -1;
+
   private static final int DEFAULT = 0;
   private static final int FIRST_NON_BLOCKING = 3;
   private static final int LANES = 5;
-  private static final int BUFFERS = 5;
-  private static final int WORDS = 6;
-  private static final int LONGEST_RUN = 200;
+  private static final int MOST_THREADS = 3;
+  private static final int PHASES = 6;
+  private static final int STEPS = 30;
+  private static final int SMALL_WORDS = 6;
+  private static final int LARGE_WORDS = 300_000;
+  private static final int PINNED_WORDS = 20_000;
+
+  /** Lengths of copies and fills, among them those on either side of 64 KiB. */
+  private static final int[] LENGTHS = {1, 2, 5, 1000, 16_384, 16_385, 70_000, LARGE_WORDS};
+
+  /** A buffer, and the lane that used it last. */
+  private static final class Slot {
+    Words words;
+    int lane = SETTLED;
+
+    Slot(Words words) {
+      this.words = words;
+    }
+  }
 
   private final CudaDevice device;
-  private final Random random;
-
-  /** Decides where batches open and close, apart from the rest; null for no batches. */
-  private final Random batching;
-
-  private final List<CudaBatch> batches = new ArrayList<>();
+  private final Random dealer;
   private final CudaStream[] streams = new CudaStream[LANES];
-  private final Words[] buffers = new Words[BUFFERS];
-  private final int[] lastLane = new int[BUFFERS];
-  private final Words defaultStreamOnly;
-  private final CudaEvent event;
-  private final IntBuffer pinned;
-  private final List<String> observed = new ArrayList<>();
+  private final List<Slot> smallSlots = new ArrayList<>();
+  private final List<Slot> largeSlots = new ArrayList<>();
+  private final List<Worker> workers = new ArrayList<>();
+  private final AtomicInteger replays = new AtomicInteger();
   private CudaModule module;
   private Sequence sequence;
 
-  RandomProgram(CudaDevice device, long seed, boolean batched) throws CudaException {
+  RandomProgram(CudaDevice device, long seed) throws CudaException {
     this.device = device;
-    random = new Random(seed);
-    batching = batched ? new Random(~seed) : null;
+    dealer = new Random(new SplittableRandom(seed).nextLong());
     for (int lane = DEFAULT + 1; lane < LANES; lane++) {
       createStream(lane);
     }
-    for (int i = 0; i < BUFFERS; i++) {
-      buffers[i] = new Words(device, WORDS);
+    for (int i = 0; i < MOST_THREADS; i++) {
+      smallSlots.add(new Slot(new Words(device, SMALL_WORDS)));
+      smallSlots.add(new Slot(new Words(device, SMALL_WORDS)));
+      largeSlots.add(new Slot(new Words(device, LARGE_WORDS)));
+      workers.add(new Worker(i));
     }
-    defaultStreamOnly = new Words(device, 1);
-    event = new CudaEvent(device);
-    pinned = ExtensionTest.pinnedWords();
     loadModule();
   }
 
-  /** Runs the program, checking each download against Java's sums, and returns all of them. */
-  List<String> run(int steps) throws CudaException {
-    for (int step = 0; step < steps; step++) {
-      int lane = random.nextInt(LANES);
-      if (batching != null) {
-        rearrangeBatches(lane);
-      }
-      int buffer = random.nextInt(BUFFERS);
-      if (random.nextInt(10) < 7) {
-        launchRun(lane, buffer);
-      } else if (random.nextInt(4) > 0) {
-        otherOperation(lane, buffer);
-      } else {
-        Threads.join(Threads.start(() -> otherOperation(lane, buffer)));
-      }
+  /** Runs the program, checks each download against Java's sums, and returns all that it saw. */
+  List<String> run() throws CudaException {
+    for (int phase = 0; phase < PHASES; phase++) {
+      // Graphs are built only on an idle device, which is rare with several threads.
+      int threads = 1 + dealer.nextInt(MOST_THREADS);
+      Collections.shuffle(smallSlots, dealer);
+      Collections.shuffle(largeSlots, dealer);
+      Threads.together(threads, index -> workers.get(index).runPhase());
+      replaceStreamOrModule(workers.get(0), dealer.nextInt(2 * LANES));
     }
-    for (int buffer = 0; buffer < BUFFERS; buffer++) {
-      download(buffer);
+    List<String> observed = new ArrayList<>();
+    for (Worker worker : workers) {
+      worker.finish();
+      observed.addAll(worker.observed);
     }
-    defaultStreamOnly.verify();
     return observed;
   }
 
-  private void rearrangeBatches(int lane) throws CudaException {
-    if (batching.nextInt(3) > 0) {
-      batches.add(lane == DEFAULT ? device.batch() : streams[lane].batch());
-    }
-    while (!batches.isEmpty() && batching.nextInt(12) < batches.size()) {
-      batches.remove(batching.nextInt(batches.size())).close();
-    }
+  /** Returns how often the program itself has launched a graph. */
+  int replays() {
+    return replays.get();
   }
 
-  private void launchRun(int lane, int buffer) throws CudaException {
-    Words target = acquire(buffer, lane);
-    Words source = random.nextBoolean() ? target : acquire(random.nextInt(BUFFERS), lane);
-    // Short lengths come again and again, as in a real loop, so that chains are reused.
-    int launches =
-        random.nextInt(4) == 0 ? 1 + random.nextInt(LONGEST_RUN) : 1 + 3 * random.nextInt(4);
-    for (int i = 0; i < launches; i++) {
-      if (random.nextInt(200) == 0) {
-        sequence.launchFold(new CudaGrid(1, 1, streams[lane]).cooperative(), target, i).run();
-      } else {
-        sequence.launchAny(random, streams[lane], target, source).run();
-      }
-    }
-  }
-
-  private void otherOperation(int lane, int buffer) throws CudaException {
-    CudaStream stream = streams[lane];
-    int another = (buffer + 1) % BUFFERS;
-    int value = random.nextInt();
-    switch (random.nextInt(12)) {
-      case 0:
-        acquire(buffer, DEFAULT).upload(random);
-        break;
-      case 1:
-        acquire(buffer, DEFAULT).buffer.fillInt(value, WORDS);
-        Arrays.fill(buffers[buffer].expected, value);
-        break;
-      case 2:
-        CudaBuffer source = acquire(another, DEFAULT).buffer;
-        acquire(buffer, DEFAULT).buffer.copyFrom(source, 0, source.getLength());
-        buffers[buffer].expect(buffers[another].expected);
-        break;
-      case 3:
-        acquire(buffer, lane).fillAsync(value, stream);
-        break;
-      case 4:
-        acquire(buffer, lane).copyAsync(acquire(another, lane), stream);
-        break;
-      case 5:
-        downloadUntilCallback(lane, buffer);
-        break;
-      case 6:
-        replayGraph(stream, acquire(buffer, lane));
-        break;
-      case 7:
-        buffers[buffer].close();
-        buffers[buffer] = new Words(device, WORDS);
-        break;
-      case 8:
-        replaceStreamOrModule(lane);
-        break;
-      default:
-        download(buffer);
-    }
-  }
-
-  private void download(int buffer) throws CudaException {
-    acquire(buffer, DEFAULT).buffer.copyTo(pinned.clear().limit(WORDS));
-    observe(buffer);
-  }
-
-  private void downloadUntilCallback(int lane, int buffer) throws CudaException {
-    acquire(buffer, lane).buffer.copyToAsync(pinned.clear().limit(WORDS), streams[lane]);
-    CompletableFuture<Void> reached = new CompletableFuture<>();
-    if (lane == DEFAULT) {
-      device.addCallback(() -> reached.complete(null));
-    } else {
-      streams[lane].addCallback(() -> reached.complete(null));
-    }
-    Threads.join(reached);
-    observe(buffer);
-  }
-
-  private void observe(int buffer) {
-    buffers[buffer].verify(pinned);
-    observed.add(Arrays.toString(IntStream.range(0, WORDS).map(pinned::get).toArray()));
-  }
-
-  private void replayGraph(CudaStream stream, Words words) throws CudaException {
-    List<Runnable> effects = new ArrayList<>();
-    CudaGraph.Recording body =
-        () -> {
-          for (int i = 0; i < 3; i++) {
-            effects.add(sequence.launchAny(random, stream, words, words));
-          }
-        };
-    try (CudaGraph graph = streams[DEFAULT + 1].record(body)) {
-      graph.launch(stream);
-      effects.forEach(Runnable::run);
-    }
-  }
-
-  private void replaceStreamOrModule(int lane) throws CudaException {
+  private void replaceStreamOrModule(Worker worker, int lane) throws CudaException {
+    Words words = smallSlots.get(0).words;
     if (lane == DEFAULT) {
       module.unload();
+      worker.fails(() -> sequence.fold(null, words, 1));
       loadModule();
-    } else {
-      streams[lane].close();
-      device.synchronize();
+    } else if (lane < LANES) {
+      // The new stream takes over the old one's place in the order.
+      CudaStream old = streams[lane];
+      worker.event.record(old);
+      old.close();
+      worker.fails(() -> sequence.fold(old, words, 1));
       createStream(lane);
-    }
-  }
-
-  /** Orders a lane's next work after the last use of a buffer. */
-  private Words acquire(int buffer, int lane) throws CudaException {
-    int previous = lastLane[buffer];
-    lastLane[buffer] = lane;
-    if (previous == lane) {
-      return buffers[buffer];
-    }
-    if (previous >= FIRST_NON_BLOCKING || lane >= FIRST_NON_BLOCKING) {
-      orderByEvent(previous, lane);
-    } else if (previous != DEFAULT && lane != DEFAULT) {
-      // Any launch on the default stream stands between two blocking streams.
-      sequence.fold(null, defaultStreamOnly, 1);
-    }
-    return buffers[buffer];
-  }
-
-  private void orderByEvent(int earlier, int later) throws CudaException {
-    if (earlier == DEFAULT) {
-      event.record(device);
-    } else {
-      event.record(streams[earlier]);
-    }
-    if (later == DEFAULT) {
-      event.synchronize();
-    } else {
-      streams[later].waitFor(event);
+      streams[lane].waitFor(worker.event);
+      worker.event.record(streams[lane]);
     }
   }
 
   private void createStream(int lane) throws CudaException {
     int flags = lane < FIRST_NON_BLOCKING ? CudaStream.FLAG_DEFAULT : CudaStream.FLAG_NON_BLOCKING;
-    streams[lane] = new CudaStream(device, flags, 0);
+    streams[lane] = new CudaStream(device, flags, -(lane % 2));
   }
 
   private void loadModule() throws CudaException {
@@ -243,10 +145,429 @@ final class RandomProgram implements AutoCloseable {
 
   @Override
   public void close() {
-    List<AutoCloseable> owned = new ArrayList<>(batches);
+    List<AutoCloseable> owned = new ArrayList<>();
+    for (Worker worker : workers) {
+      owned.addAll(worker.batches);
+      owned.addAll(List.of(worker.event, worker.start, worker.pinnedFree, worker.bridge));
+    }
     owned.addAll(Arrays.asList(streams).subList(DEFAULT + 1, LANES));
-    owned.addAll(List.of(buffers));
-    owned.addAll(List.of(defaultStreamOnly, event, module));
+    Stream.concat(smallSlots.stream(), largeSlots.stream()).forEach(slot -> owned.add(slot.words));
+    owned.add(module);
     assertAll(owned.stream().map(resource -> resource::close));
+  }
+
+  /** The part of the program that one thread runs in each phase. */
+  private final class Worker {
+    private final int index;
+    private final Random random = new Random(dealer.nextLong());
+    private final List<String> observed = new ArrayList<>();
+    private final List<CudaBatch> batches = new ArrayList<>();
+    private final CudaEvent event = new CudaEvent(device);
+    private final CudaEvent start = new CudaEvent(device);
+    private final IntBuffer pinned =
+        Cuda.allocatePinnedHostBuffer(bytes(PINNED_WORDS)).asIntBuffer();
+
+    /** Recorded after each copy that reads {@link #pinned}. */
+    private final CudaEvent pinnedFree = new CudaEvent(device, CudaEvent.FLAG_DISABLE_TIMING);
+
+    /** Used on the default stream alone. */
+    private final Words bridge = new Words(device, 1);
+
+    Worker(int index) throws CudaException {
+      this.index = index;
+    }
+
+    void runPhase() throws Exception {
+      boolean batching = random.nextInt(4) > 0;
+      for (int step = 0; step < STEPS; step++) {
+        int lane = random.nextInt(LANES);
+        if (batching && random.nextInt(3) > 0) {
+          batches.add(lane == DEFAULT ? device.batch() : streams[lane].batch());
+        }
+        while (!batches.isEmpty() && (!batching || random.nextInt(16) < batches.size())) {
+          batches.remove(random.nextInt(batches.size())).close();
+        }
+        step(lane);
+      }
+    }
+
+    void finish() throws CudaException {
+      for (Slot slot : List.of(small(0), small(1), large())) {
+        download(slot, 0, slot.words.expected.length);
+      }
+      bridge.verify();
+    }
+
+    private Slot small(int which) {
+      return smallSlots.get(2 * index + which);
+    }
+
+    private Slot large() {
+      return largeSlots.get(index);
+    }
+
+    private Slot any() {
+      return random.nextBoolean() ? large() : small(random.nextInt(2));
+    }
+
+    private void step(int lane) throws Exception {
+      Slot small = small(random.nextInt(2));
+      Slot slot = any();
+      int length = Math.min(LENGTHS[random.nextInt(LENGTHS.length)], slot.words.expected.length);
+      int from = random.nextInt(slot.words.expected.length - length + 1);
+      switch (random.nextInt(20)) {
+        case 0:
+        case 1:
+        case 2:
+          launchRun(lane, small);
+          break;
+        case 3:
+        case 4:
+          loop(lane);
+          break;
+        case 5:
+        case 6:
+          upload(slot, from, length);
+          break;
+        case 7:
+          download(slot, from, length);
+          break;
+        case 8:
+          fill(lane, slot, from, length);
+          break;
+        case 9:
+        case 10:
+          copy(lane, slot, from, length);
+          break;
+        case 11:
+          uploadPinned(lane, slot, from, Math.min(length, PINNED_WORDS));
+          break;
+        case 12:
+        case 13:
+          downloadPinned(lane, slot, from, Math.min(length, PINNED_WORDS));
+          break;
+        case 14:
+          replayGraph(lane, small);
+          break;
+        case 15:
+          launchOnView(lane, slot, from);
+          break;
+        case 16:
+          makeMistake(lane, small);
+          break;
+        case 17:
+          replace(lane, slot);
+          break;
+        case 18:
+          sequence.fold(streams[lane], acquire(slot, lane), 1);
+          waitFor(lane);
+          slot.lane = SETTLED;
+          break;
+        default:
+          LockSupport.parkNanos(1000L << random.nextInt(11));
+      }
+    }
+
+    private void launchRun(int lane, Slot slot) throws CudaException {
+      Words target = acquire(slot, lane);
+      Words source = acquire(small(random.nextInt(2)), lane);
+      int launches = 1 + random.nextInt(random.nextInt(4) == 0 ? 200 : 12);
+      for (int i = 0; i < launches; i++) {
+        if (random.nextInt(200) == 0) {
+          sequence.launchFold(new CudaGrid(1, 1, streams[lane]).cooperative(), target, i).run();
+        } else {
+          sequence.launchAny(random, streams[lane], target, source).run();
+        }
+      }
+    }
+
+    /** Repeats one of a few runs, with new values and buffers, and a wait after each round. */
+    private void loop(int lane) throws CudaException {
+      int shape = random.nextInt(3);
+      for (int round = 1 + random.nextInt(25); round > 0; round--) {
+        Random shapes = new Random(shape);
+        int which = random.nextInt(2);
+        Words target = acquire(small(which), lane);
+        Words source = acquire(small(1 - which), lane);
+        CudaStream stream = streams[lane];
+        for (int i = 0; i < 10 + 15 * shape; i++) {
+          int kind = shapes.nextInt(shape == 0 ? 4 : 9);
+          if (kind < 2) {
+            sequence.launchAny(shapes, stream, target, source).run();
+          } else if (kind < 4) {
+            sequence.launchFold(new CudaGrid(1, 1, stream), source, random.nextInt()).run();
+          } else if (kind == 4) {
+            fill(lane, small(1 - which), random.nextInt(3), 1 + random.nextInt(3));
+          } else if (kind == 5) {
+            move(
+                lane,
+                small(which),
+                random.nextInt(3),
+                small(random.nextInt(2)),
+                1,
+                1 + random.nextInt(3));
+          } else if (kind == 6) {
+            record(random.nextBoolean() ? event : start, lane);
+          } else if (kind == 7 && lane == DEFAULT) {
+            source.upload(random);
+          }
+        }
+        if (lane == DEFAULT) {
+          download(small(which), 0, SMALL_WORDS);
+        } else {
+          stream.synchronize();
+        }
+      }
+    }
+
+    private void upload(Slot slot, int from, int length) throws CudaException {
+      Words words = acquire(slot, DEFAULT);
+      int[] data = renew(words, from, length);
+      if (random.nextBoolean()) {
+        words.buffer.atOffset(bytes(from)).copyFrom(data);
+      } else {
+        words.buffer.atOffset(bytes(from)).copyFrom(IntBuffer.wrap(data).asReadOnlyBuffer());
+      }
+      Arrays.fill(data, 0);
+      slot.lane = SETTLED;
+    }
+
+    /** Makes up new contents for a range, and returns a copy of them. */
+    private int[] renew(Words words, int from, int length) {
+      int salt = random.nextInt();
+      int[] data = new int[length];
+      Arrays.setAll(data, i -> salt + i * 0x9E3779B9);
+      System.arraycopy(data, 0, words.expected, from, length);
+      return data;
+    }
+
+    private void download(Slot slot, int from, int length) throws CudaException {
+      int[] data = new int[length];
+      acquire(slot, DEFAULT).buffer.atOffset(bytes(from)).copyTo(data);
+      observe(slot, from, data);
+    }
+
+    private void observe(Slot slot, int from, int[] data) {
+      slot.lane = SETTLED;
+      assertArrayEquals(Arrays.copyOfRange(slot.words.expected, from, from + data.length), data);
+      note(data.length + " words with hash " + Arrays.hashCode(data));
+    }
+
+    private void note(String fact) {
+      observed.add("thread " + index + ": " + fact);
+    }
+
+    private void fill(int lane, Slot slot, int from, int length) throws CudaException {
+      Words words = acquire(slot, lane);
+      CudaBuffer view = words.buffer.atOffset(bytes(from));
+      int value = random.nextInt();
+      int size = 1 << random.nextInt(3);
+      if (size == Byte.BYTES) {
+        view.fillByteAsync((byte) value, 4L * length, streams[lane]);
+        value = (value & 0xFF) * 0x01010101;
+      } else if (size == Short.BYTES) {
+        view.fillShortAsync((short) value, 2L * length, streams[lane]);
+        value = (value & 0xFFFF) * 0x00010001;
+      } else {
+        view.fillIntAsync(value, length, streams[lane]);
+      }
+      Arrays.fill(words.expected, from, from + length, value);
+    }
+
+    private void copy(int lane, Slot source, int from, int most) throws CudaException {
+      Slot target = random.nextBoolean() ? source : any();
+      int length = Math.min(most, target.words.expected.length);
+      int last = target.words.expected.length - length;
+      int near = from + random.nextInt(2 * length + 1) - length;
+      move(lane, target, Math.max(0, Math.min(near, last)), source, from, length);
+    }
+
+    private void move(int lane, Slot target, int to, Slot source, int from, int length)
+        throws CudaException {
+      CudaBuffer read = acquire(source, lane).buffer;
+      CudaBuffer written = acquire(target, lane).buffer.atOffset(bytes(to));
+      written.copyFromAsync(read, bytes(from), bytes(from + length), streams[lane]);
+      System.arraycopy(source.words.expected, from, target.words.expected, to, length);
+    }
+
+    private void uploadPinned(int lane, Slot slot, int from, int length) throws CudaException {
+      pinnedFree.synchronize();
+      Words words = acquire(slot, lane);
+      pinned.clear().put(renew(words, from, length)).flip();
+      words.buffer.atOffset(bytes(from)).copyFromAsync(pinned, streams[lane]);
+      record(pinnedFree, lane);
+    }
+
+    private void downloadPinned(int lane, Slot slot, int from, int length) throws Exception {
+      pinnedFree.synchronize();
+      CudaBuffer view = acquire(slot, lane).buffer.atOffset(bytes(from));
+      view.copyToAsync(pinned.clear().limit(length), streams[lane]);
+      waitFor(lane);
+      int[] data = new int[length];
+      pinned.flip().get(data);
+      observe(slot, from, data);
+    }
+
+    /** Waits on the host, in one of all the ways, for a lane's work so far. */
+    private void waitFor(int lane) throws Exception {
+      CudaStream stream = streams[lane];
+      int way = random.nextInt(lane == DEFAULT ? 6 : 9);
+      if (way < 4) {
+        record(start, lane);
+        record(event, lane);
+      }
+      switch (way) {
+        case 0:
+          event.synchronize();
+          break;
+        case 1:
+          poll(event::query);
+          break;
+        case 2:
+          Threads.join(event.whenDone());
+          break;
+        case 3:
+          Threads.join(Threads.start(event::synchronize));
+          note("time runs forward: " + (event.elapsedTimeSince(start) >= 0));
+          break;
+        case 4:
+          CompletableFuture<Void> reached = new CompletableFuture<>();
+          if (lane == DEFAULT) {
+            device.addCallback(() -> reached.complete(null));
+          } else {
+            stream.addCallback(() -> reached.complete(null));
+          }
+          Threads.join(reached);
+          break;
+        case 5:
+          device.synchronize();
+          break;
+        case 6:
+          poll(stream::query);
+          break;
+        case 7:
+          Threads.join(stream.whenDone());
+          break;
+        default:
+          stream.synchronize();
+      }
+    }
+
+    private void poll(Callable<Integer> query) throws Exception {
+      int code;
+      while ((code = query.call()) == CudaError.NotReady) {
+        LockSupport.parkNanos(20_000);
+      }
+      assertEquals(CudaError.Success, code);
+    }
+
+    private void replayGraph(int lane, Slot slot) throws CudaException {
+      Words words = acquire(slot, lane);
+      List<Runnable> effects = new ArrayList<>();
+      CudaGraph.Recording body =
+          () -> {
+            for (int i = 0; i < 3; i++) {
+              effects.add(sequence.launchAny(random, streams[lane], words, words));
+            }
+            words.buffer.copyFrom(words.buffer, bytes(1), bytes(4));
+            effects.add(() -> System.arraycopy(words.expected, 1, words.expected, 0, 3));
+          };
+      CudaGraph graph = streams[DEFAULT + 1].record(body);
+      try (graph) {
+        for (int i = random.nextInt(3); i >= 0; i--) {
+          sequence.fold(streams[lane], words, random.nextInt(4));
+          graph.launch(streams[lane]);
+          replays.incrementAndGet();
+          effects.forEach(Runnable::run);
+        }
+      }
+      fails(() -> graph.launch(streams[lane]));
+    }
+
+    private void launchOnView(int lane, Slot slot, int at) throws CudaException {
+      Words words = acquire(slot, lane);
+      CudaGrid grid = new CudaGrid(1, 1, streams[lane]);
+      CudaBuffer view = words.buffer.slice(bytes(at), bytes(at + 1));
+      for (int value = random.nextInt(5); value >= 0; value--) {
+        sequence.fold.launch(grid, view, value);
+        words.expected[at] = words.expected[at] * 31 + value;
+      }
+      view.close();
+      fails(() -> sequence.fold.launch(grid, view, 1));
+    }
+
+    /** Makes a call that must be refused, in the middle of a run. */
+    private void makeMistake(int lane, Slot slot) throws CudaException {
+      Words words = acquire(slot, lane);
+      CudaStream stream = streams[lane];
+      CudaGrid grid = new CudaGrid(1, 1, stream);
+      List<Executable> mistakes =
+          List.of(
+              () -> sequence.fold.launch(grid, words.buffer),
+              () -> sequence.fold.launch(grid, words.buffer, 1.5),
+              () -> sequence.fold.launch(new CudaGrid(0, 1, stream), words.buffer, 1),
+              () -> sequence.fold.launch(new CudaGrid(1, 4096, stream), words.buffer, 1),
+              () -> sequence.fold.launch(new CudaGrid(1, 1, 1 << 20, stream), words.buffer, 1),
+              () ->
+                  sequence.fold.launch(
+                      new CudaGrid(1 << 20, 1, stream).cooperative(), words.buffer, 1),
+              () -> words.buffer.fillIntAsync(0, SMALL_WORDS + 1, stream),
+              () -> words.buffer.atOffset(1).fillIntAsync(0, 1, stream),
+              () -> words.buffer.copyFrom(new int[SMALL_WORDS + 1]),
+              () -> words.buffer.copyToAsync(IntBuffer.allocate(1), stream),
+              () -> pinnedFree.elapsedTimeSince(pinnedFree));
+      sequence.fold(stream, words, 1 + random.nextInt(5));
+      fails(mistakes.get(random.nextInt(mistakes.size())));
+      sequence.fold(stream, words, random.nextInt(5));
+    }
+
+    /** Closes a buffer under its queued work. The next one is likely to get its memory. */
+    private void replace(int lane, Slot slot) throws CudaException {
+      Words old = acquire(slot, lane);
+      sequence.fold(streams[lane], old, random.nextInt(5));
+      old.close();
+      slot.words = new Words(device, old.expected.length);
+      slot.lane = SETTLED;
+      fails(random.nextBoolean() ? old::verify : () -> sequence.fold(streams[lane], old, 1));
+    }
+
+    void fails(Executable call) {
+      Exception thrown = assertThrows(Exception.class, call);
+      String code = thrown instanceof CudaException ? " code " + ((CudaException) thrown).code : "";
+      note(thrown.toString().replace('\n', ' ') + code);
+    }
+
+    /** Orders a lane's next work, which the caller must submit, after the last use of a buffer. */
+    private Words acquire(Slot slot, int lane) throws CudaException {
+      int previous = slot.lane;
+      slot.lane = lane;
+      if (previous == lane || previous == SETTLED) {
+        return slot.words;
+      }
+      if (previous >= FIRST_NON_BLOCKING || lane >= FIRST_NON_BLOCKING) {
+        record(event, previous);
+        if (lane == DEFAULT) {
+          event.synchronize();
+        } else {
+          streams[lane].waitFor(event);
+        }
+      } else if (previous != DEFAULT && lane != DEFAULT) {
+        // Any launch on the default stream stands between two blocking streams.
+        sequence.fold(null, bridge, 1);
+      }
+      return slot.words;
+    }
+
+    private void record(CudaEvent recorded, int lane) throws CudaException {
+      if (lane == DEFAULT) {
+        recorded.record(device);
+      } else {
+        recorded.record(streams[lane]);
+      }
+    }
+  }
+
+  private static long bytes(int words) {
+    return (long) words * Integer.BYTES;
   }
 }
