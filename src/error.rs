@@ -54,6 +54,23 @@ impl Error {
         matches!(self, Self::Cuda(failure) if failure.status == status)
     }
 
+    /// Says what the driver refused. A fault comes from earlier work instead.
+    #[cold]
+    pub fn naming(self, work: impl fmt::Display) -> Self {
+        if self.is_fatal() {
+            self
+        } else {
+            self.because(work.to_string())
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Cuda(failure) => failure.status,
+            _ => Status::UNKNOWN,
+        }
+    }
+
     pub fn is_fatal(&self) -> bool {
         matches!(self, Self::Cuda(failure) if failure.fatal)
     }
@@ -69,12 +86,6 @@ impl From<Status> for Error {
             fatal,
             details: Vec::new(),
         }))
-    }
-}
-
-impl From<cust::error::CudaError> for Error {
-    fn from(_: cust::error::CudaError) -> Self {
-        Status::last_failure().into()
     }
 }
 

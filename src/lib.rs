@@ -1,4 +1,4 @@
-//! The native half of `com.ibm.cuda`. A call runs one way: Java, [`bridge`], [`gpu`], [`driver`].
+//! The native half of `com.ibm.cuda`. Each module imports only those that are declared before it.
 
 #[cfg(not(all(
     target_os = "linux",
@@ -7,9 +7,29 @@
 )))]
 compile_error!("ferrocuda supports 64-bit little-endian Linux");
 
-mod bridge;
-mod code;
-mod driver;
-mod error;
-mod gpu;
 mod os;
+
+mod scratch;
+
+mod driver;
+
+mod error;
+
+mod code;
+
+mod device;
+
+mod kernel;
+
+mod memory;
+
+mod queue;
+
+mod transfer;
+
+mod runtime;
+
+mod bridge;
+
+#[cfg(test)]
+mod layers;

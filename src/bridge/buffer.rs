@@ -1,14 +1,15 @@
-//! `CudaBuffer`. A range arrives as an id, an offset and a length, all in bytes.
+//! `CudaBuffer`. A range arrives as a buffer's id, a view's number, an offset and a length.
 
 use super::convert::stream_or_default;
 use super::error::{Result, Throw};
 use super::handles;
-use super::host::{self, HeapBuffer, JavaArray};
-use crate::gpu::memory::{Memory, Span};
-use crate::gpu::pinned::PinnedSpan;
-use crate::gpu::transfer::{self, Direction, PlainMemory};
-use crate::gpu::work::Move;
-use crate::gpu::{Error, system};
+use super::host::{self, HeapBuffer};
+use crate::device::caller;
+use crate::driver::Direction;
+use crate::error::Error;
+use crate::memory::{Buffer, PinnedSpan, Span, View};
+use crate::runtime::{self, DeviceState};
+use crate::transfer::{Host, PlainMemory};
 use jni::objects::{JClass, JObject};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, NativeMethod};
@@ -16,20 +17,22 @@ use jni::{Env, NativeMethod};
 pub const NATIVES: &[NativeMethod] = &[
     native!(buffer_allocate(device: jint, len: jlong) -> jlong),
     native!(buffer_wrap(device: jint, address: jlong, len: jlong) -> jlong),
-    native!(buffer_length(id: jlong) -> jlong),
-    native!(buffer_address(id: jlong) -> jlong),
-    native!(buffer_close(id: jlong)),
-    native!(buffer_abandon(id: jlong) -> jboolean),
-    native!(buffer_fill(id: jlong, offset: jlong, len: jlong, value: jint, width: jint, stream: jlong)),
-    native!(buffer_copy(id: jlong, offset: jlong, len: jlong, source: jlong, from: jlong, stream: jlong)),
-    native!(buffer_copy_array(id: jlong, offset: jlong, len: jlong, up: jboolean, array: JObject, kind: jint, first: jint)),
-    native!(buffer_copy_heap(id: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer)),
-    native!(buffer_copy_direct(id: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, swap: jint)),
-    native!(buffer_copy_pinned(id: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, stream: jlong)),
+    native!(buffer_length(id: jlong, view: jlong) -> jlong),
+    native!(buffer_address(id: jlong, view: jlong) -> jlong),
+    native!(buffer_close(id: jlong, view: jlong)),
+    native!(buffer_forget_view(id: jlong, view: jlong)),
+    native!(buffer_fill(id: jlong, view: jlong, offset: jlong, len: jlong, value: jint, width: jint, stream: jlong)),
+    native!(buffer_copy(id: jlong, view: jlong, offset: jlong, len: jlong, source: jlong, source_view: jlong, from: jlong, stream: jlong)),
+    native!(buffer_copy_array(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, array: JObject, first: jint)),
+    native!(buffer_copy_heap(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer)),
+    native!(buffer_copy_direct(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, swap: jint)),
+    native!(buffer_copy_pinned(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, stream: jlong)),
 ];
 
-fn span(id: jlong, offset: jlong, len: jlong) -> Result<Span> {
-    Ok(handles::get::<Memory>(id)?.span(offset as u64, len as u64))
+fn span(id: jlong, view: jlong, offset: jlong, len: jlong) -> Result<Span> {
+    let buffer = handles::get::<Buffer>(id)?;
+    buffer.check(View(view))?;
+    Ok(buffer.span(View(view), offset as u64, len as u64))
 }
 
 fn direction(up: jboolean) -> Direction {
@@ -40,125 +43,133 @@ fn direction(up: jboolean) -> Direction {
     }
 }
 
-fn submit(work: Move, stream: jlong) -> Result<()> {
-    Ok(stream_or_default(stream, work.target().memory.device)?.submit(work)?)
+fn transfer(span: &Span, up: jboolean, host: &dyn Host) -> Result<()> {
+    let state = DeviceState::of(span.buffer.context);
+    Ok(state
+        .transfers
+        .copy(&state.default_stream, span, direction(up), host)?)
 }
 
 fn buffer_allocate(_: &mut Env, _: JClass, device: jint, len: jlong) -> Result<jlong> {
-    Ok(handles::insert::<Memory>(Memory::allocate(
-        system::device(device)?,
-        len as u64,
-    )?))
+    let buffer = DeviceState::enter(device, "allocating a buffer", |state, entered| {
+        Buffer::allocate(entered, state.pool, len as u64)
+    })?;
+    Ok(handles::insert(buffer))
 }
 
 fn buffer_wrap(_: &mut Env, _: JClass, device: jint, address: jlong, len: jlong) -> Result<jlong> {
-    Ok(handles::insert::<Memory>(Memory::wrap(
-        system::device(device)?,
-        address as u64,
-        len as u64,
-    )?))
+    let context = DeviceState::enter(device, "wrapping a buffer", |state, _| Ok(state.context))?;
+    let buffer = Buffer::foreign(context, address as u64, len as u64);
+    runtime::share(context, &buffer.lifetime)?;
+    Ok(handles::insert(buffer))
 }
 
-fn buffer_length(_: &mut Env, _: JClass, id: jlong) -> Result<jlong> {
-    let memory = handles::get::<Memory>(id)?;
-    memory.lifetime.check()?;
-    Ok(memory.len as jlong)
+fn buffer_length(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlong> {
+    Ok(span(id, view, 0, 0)?.buffer.len as jlong)
 }
 
-fn buffer_address(_: &mut Env, _: JClass, id: jlong) -> Result<jlong> {
-    Ok(handles::get::<Memory>(id)?.expose()? as jlong)
+fn buffer_address(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlong> {
+    let buffer = span(id, view, 0, 0)?.buffer;
+    runtime::share(buffer.context, &buffer.lifetime)?;
+    Ok(buffer.address as jlong)
 }
 
-fn buffer_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::close::<Memory>(id, |memory| memory.close())?)
+fn buffer_close(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<()> {
+    if View(view) == View::NONE {
+        return Ok(handles::close::<Buffer>(id, |buffer| {
+            runtime::close_buffer(&buffer)
+        })?);
+    }
+    caller::require_ordinary("close")?;
+    if let Ok(buffer) = handles::get::<Buffer>(id) {
+        buffer.views.close(View(view));
+    }
+    Ok(())
 }
 
-/// The id stays valid, because a call that was passed it may still be on its way.
-fn buffer_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
-    Ok(handles::get::<Memory>(id)
-        .map(|memory| memory.abandon())
-        .is_ok())
+/// Java has collected a closed view.
+fn buffer_forget_view(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<()> {
+    if let Ok(buffer) = handles::get::<Buffer>(id) {
+        buffer.views.forget(View(view));
+    }
+    Ok(())
 }
 
 fn buffer_fill(
     _: &mut Env,
     _: JClass,
     id: jlong,
+    view: jlong,
     offset: jlong,
     len: jlong,
     value: jint,
     width: jint,
     stream: jlong,
 ) -> Result<()> {
-    submit(
-        Move::Fill {
-            to: span(id, offset, len)?,
-            value: value as u32,
-            width: width as usize,
-        },
-        stream,
-    )
+    let to = span(id, view, offset, len)?;
+    Ok(stream_or_default(stream, to.buffer.context)?.fill(&to, value as u32, width as usize)?)
 }
 
 fn buffer_copy(
     _: &mut Env,
     _: JClass,
     id: jlong,
+    view: jlong,
     offset: jlong,
     len: jlong,
     source: jlong,
+    source_view: jlong,
     from: jlong,
     stream: jlong,
 ) -> Result<()> {
-    submit(
-        Move::Copy {
-            to: span(id, offset, len)?,
-            from: span(source, from, len)?,
-        },
-        stream,
-    )
+    let (to, from) = (
+        span(id, view, offset, len)?,
+        span(source, source_view, from, len)?,
+    );
+    let source = DeviceState::of(from.buffer.context).queues;
+    Ok(stream_or_default(stream, to.buffer.context)?.copy(&to, &from, source)?)
 }
 
 fn buffer_copy_array(
     env: &mut Env,
     _: JClass,
     id: jlong,
+    view: jlong,
     offset: jlong,
     len: jlong,
     up: jboolean,
     array: JObject,
-    kind: jint,
     first: jint,
 ) -> Result<()> {
-    // SAFETY: each overload in Java passes the kind of its own array type.
-    let array = unsafe { JavaArray::new(env, &array, kind, first) }?;
-    Ok(transfer::copy(
-        &span(id, offset, len)?,
-        direction(up),
-        &array,
-    )?)
+    transfer(
+        &span(id, view, offset, len)?,
+        up,
+        &*host::array(env, &array, first as usize)?,
+    )
 }
 
 fn buffer_copy_heap(
     env: &mut Env,
     _: JClass,
     id: jlong,
+    view: jlong,
     offset: jlong,
     len: jlong,
     up: jboolean,
     buffer: JObject,
 ) -> Result<()> {
-    Ok(transfer::copy(
-        &span(id, offset, len)?,
-        direction(up),
+    transfer(
+        &span(id, view, offset, len)?,
+        up,
         &HeapBuffer::new(env, &buffer)?,
-    )?)
+    )
 }
 
 fn buffer_copy_direct(
     env: &mut Env,
     _: JClass,
     id: jlong,
+    view: jlong,
     offset: jlong,
     len: jlong,
     up: jboolean,
@@ -166,21 +177,19 @@ fn buffer_copy_direct(
     from: jlong,
     swap: jint,
 ) -> Result<()> {
+    let span = span(id, view, offset, len)?;
     let address = host::direct_address(env, &buffer) + from as usize;
     // SAFETY: Java has checked the range and that a target is writable, and the reference that
     // this call holds keeps the buffer's memory.
-    let memory = unsafe { PlainMemory::new(address, len as usize, swap as usize) };
-    Ok(transfer::copy(
-        &span(id, offset, len)?,
-        direction(up),
-        &memory,
-    )?)
+    let memory = unsafe { PlainMemory::new(address, span.len, swap as usize) }?;
+    transfer(&span, up, &memory)
 }
 
 fn buffer_copy_pinned(
     env: &mut Env,
     _: JClass,
     id: jlong,
+    view: jlong,
     offset: jlong,
     len: jlong,
     up: jboolean,
@@ -188,23 +197,14 @@ fn buffer_copy_pinned(
     from: jlong,
     stream: jlong,
 ) -> Result<()> {
-    let host = PinnedSpan::find(
-        host::direct_address(env, &buffer) + from as usize,
-        len as usize,
-    )
-    .ok_or_else(|| {
+    let span = span(id, view, offset, len)?;
+    let address = host::direct_address(env, &buffer) + from as usize;
+    let host = PinnedSpan::find(address, span.len).ok_or_else(|| {
         let blocking = if up { "copyFrom" } else { "copyTo" };
         Error::Argument(format!(
             "an asynchronous copy needs pinned memory, and this buffer is pageable; get one from \
              Cuda.allocatePinnedHostBuffer, or use {blocking}"
         ))
     })?;
-    submit(
-        Move::Host {
-            span: span(id, offset, len)?,
-            host,
-            direction: direction(up),
-        },
-        stream,
-    )
+    Ok(stream_or_default(stream, span.buffer.context)?.copy_pinned(&span, direction(up), host)?)
 }

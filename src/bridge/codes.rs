@@ -1,7 +1,8 @@
 //! The numbers of `CudaError`, which are those of CUDA's runtime before version 10.1.
 
+use crate::device::system;
 use crate::driver::Status;
-use crate::gpu::system;
+use crate::error::{Error, Result};
 
 /// A driver status and its `CudaError`.
 #[rustfmt::skip]
@@ -27,6 +28,20 @@ pub fn code_of(Status(status): Status) -> i32 {
         },
         |(_, code)| *code,
     )
+}
+
+/// The code that `query()` returns instead of throwing.
+pub fn query_code(is_ready: Result<bool>) -> Result<i32> {
+    match is_ready {
+        Ok(true) => Ok(0),
+        Ok(false) => Ok(code_of(Status::NOT_READY)),
+        // That a reset has destroyed the object is like its being closed, and is thrown as that is.
+        Err(error) if error.is(Status::CONTEXT_IS_DESTROYED) => {
+            Err(Error::State(error.to_string()))
+        }
+        Err(Error::Cuda(failure)) => Ok(code_of(failure.status)),
+        Err(other) => Err(other),
+    }
 }
 
 pub fn status_of(code: i32) -> Option<Status> {

@@ -3,40 +3,51 @@
 use super::error::Result;
 use super::handles;
 use crate::code::fallible;
-use crate::gpu::jit::Report;
-use crate::gpu::stream::Stream;
-use crate::gpu::{self, device::Device};
+use crate::device::{Context, system};
+use crate::error;
+use crate::kernel::Report;
+use crate::queue::Stream;
+use crate::runtime::DeviceState;
 use jni::objects::{JByteArray, JIntArray, JObject, JObjectArray, JString};
 use jni::{Env, JValue, jni_sig, jni_str};
 use std::sync::Arc;
 
-/// The stream of that id, or the device's default one for [`handles::NONE`].
-#[inline]
-pub fn stream_or_default(id: i64, device: &'static Device) -> gpu::Result<Arc<Stream>> {
+/// The stream of that id, or the context's default one for [`handles::NONE`].
+pub fn stream_or_default(id: i64, context: &Context) -> error::Result<Arc<Stream>> {
     if id == handles::NONE {
-        Ok(device.default_stream().clone())
+        Ok(DeviceState::of(context).default_stream.clone())
     } else {
         handles::get(id)
     }
 }
 
-pub fn optional_string(env: &Env, string: &JString) -> Result<Option<String>> {
-    Ok((!string.is_null())
-        .then(|| string.try_to_string(env))
-        .transpose()?)
+/// As [`stream_or_default`], where Java names a device.
+pub fn stream_of(device: i32, id: i64, operation: &'static str) -> error::Result<Arc<Stream>> {
+    if id != handles::NONE {
+        return handles::get(id);
+    }
+    Ok(DeviceState::current(system::device(device)?, operation)?
+        .default_stream
+        .clone())
 }
 
 /// Copies source or an image, if `check_size` allows its length and there is memory for it.
 pub fn code(
     env: &Env,
     array: &JByteArray,
-    check_size: fn(usize) -> gpu::Result<()>,
+    check_size: fn(usize) -> error::Result<()>,
 ) -> Result<Vec<u8>> {
     let len = array.len(env)?;
     check_size(len)?;
     let mut bytes = fallible::zeroed(len)?;
     array.get_region(env, 0, bytemuck::cast_slice_mut(&mut bytes))?;
     Ok(bytes)
+}
+
+pub fn optional_string(env: &Env, string: &JString) -> Result<Option<String>> {
+    Ok((!string.is_null())
+        .then(|| string.try_to_string(env))
+        .transpose()?)
 }
 
 pub fn strings(env: &mut Env, array: &JObjectArray<JString>) -> Result<Vec<String>> {

@@ -2,7 +2,10 @@
 
 use super::codes;
 use super::error::{Result, Throw};
-use crate::gpu::{caller, pinned, system};
+use crate::device::system;
+use crate::memory::pinned;
+use crate::queue::switch;
+use crate::runtime;
 use jni::objects::{JByteBuffer, JClass, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, NativeMethod};
@@ -12,7 +15,7 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(device_count() -> jint),
     native!(driver_version() -> jint),
     native!(describe() -> JString),
-    native!(require_ordinary_caller()),
+    native!(turn_queue_off()),
     native!(pinned_allocate(len: jint) -> JByteBuffer),
     native!(pinned_address(buffer: JByteBuffer) -> jlong),
     native!(pinned_release(address: jlong)),
@@ -34,11 +37,12 @@ fn driver_version(_: &mut Env, _: JClass) -> Result<jint> {
 }
 
 fn describe<'local>(env: &mut Env<'local>, _: JClass) -> Result<JString<'local>> {
-    Ok(env.new_string(system::describe())?)
+    Ok(env.new_string(runtime::describe())?)
 }
 
-fn require_ordinary_caller(_: &mut Env, _: JClass) -> Result<()> {
-    Ok(caller::require_ordinary("close")?)
+fn turn_queue_off(_: &mut Env, _: JClass) -> Result<()> {
+    switch::turn_off();
+    Ok(())
 }
 
 fn pinned_allocate<'local>(
@@ -46,7 +50,7 @@ fn pinned_allocate<'local>(
     _: JClass,
     len: jint,
 ) -> Result<JByteBuffer<'local>> {
-    let address = pinned::allocate(len as usize)?;
+    let address = runtime::allocate_pinned(len as usize)?;
     // SAFETY: Java releases the memory only once this buffer and its views are unreachable.
     let buffer = unsafe { env.new_direct_byte_buffer(address as *mut u8, len as usize) };
     Ok(buffer.inspect_err(|_| pinned::release(address))?)

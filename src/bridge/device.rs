@@ -1,8 +1,10 @@
 //! `CudaDevice`. Enums arrive as the driver's numbers.
 
 use super::error::{Result, Throw};
-use crate::gpu::system::device;
-use cust::context::{CacheConfig, ResourceLimit, SharedMemoryConfig};
+use crate::device::Entered;
+use crate::device::system::device;
+use crate::driver::Status;
+use crate::runtime::{self, DeviceState};
 use jni::objects::{JClass, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, NativeMethod};
@@ -23,25 +25,29 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(device_synchronize(id: jint)),
 ];
 
-const COMPUTE_CAPABILITY: jint = -1;
-const LIMITS: [ResourceLimit; 5] = {
-    use ResourceLimit::*;
-    [
-        StackSize,
-        PrintfFifoSize,
-        MallocHeapSize,
-        DeviceRuntimeSynchronizeDepth,
-        DeviceRuntimePendingLaunchCount,
-    ]
-};
+fn read<T>(
+    id: jint,
+    operation: &'static str,
+    query: impl FnOnce(&Entered) -> Result<T, Status>,
+) -> Result<T> {
+    Ok(DeviceState::enter(id, operation, |_, entered| {
+        Ok(query(entered)?)
+    })?)
+}
+
+fn change(
+    id: jint,
+    operation: &'static str,
+    set: impl Fn(&Entered) -> Result<(), Status>,
+) -> Result<()> {
+    let context = DeviceState::current(device(id)?, operation)?.context;
+    Ok(runtime::change_settings(context, operation, |entered| {
+        Ok(set(entered)?)
+    })?)
+}
 
 fn device_attribute(_: &mut Env, _: JClass, id: jint, attribute: jint) -> Result<jint> {
-    let device = device(id)?;
-    Ok(if attribute == COMPUTE_CAPABILITY {
-        device.capability()
-    } else {
-        device.attribute(attribute)
-    }?)
+    Ok(device(id)?.attribute(attribute)?)
 }
 
 fn device_name<'local>(env: &mut Env<'local>, _: JClass, id: jint) -> Result<JString<'local>> {
@@ -49,46 +55,50 @@ fn device_name<'local>(env: &mut Env<'local>, _: JClass, id: jint) -> Result<JSt
 }
 
 fn device_memory(_: &mut Env, _: JClass, id: jint, free: jboolean) -> Result<jlong> {
-    let device = device(id)?;
     Ok(if free {
-        device.free_memory()
+        DeviceState::enter(id, "getFreeMemory", DeviceState::free_memory)?
     } else {
-        device.total_memory()
-    }? as jlong)
+        read(id, "getTotalMemory", |entered| entered.memory())?.1
+    } as jlong)
 }
 
 fn device_priority(_: &mut Env, _: JClass, id: jint, greatest: jboolean) -> Result<jint> {
-    let range = device(id)?.priority_range()?;
+    let range = read(id, "reading stream priorities", |entered| {
+        entered.priority_range()
+    })?;
     Ok(if greatest { range.1 } else { range.0 })
 }
 
 fn device_limit(_: &mut Env, _: JClass, id: jint, limit: jint) -> Result<jlong> {
-    Ok(device(id)?.limit(LIMITS[limit as usize])? as jlong)
+    Ok(read(id, "getLimit", |entered| entered.limit(limit))? as jlong)
 }
 
 fn device_set_limit(_: &mut Env, _: JClass, id: jint, limit: jint, value: jlong) -> Result<()> {
-    Ok(device(id)?.set_limit(LIMITS[limit as usize], value as usize)?)
+    change(id, "setLimit", |entered| {
+        entered.set_limit(limit, value as usize)
+    })
 }
 
 fn device_cache_config(_: &mut Env, _: JClass, id: jint) -> Result<jint> {
-    Ok(device(id)?.cache_config()? as jint)
+    read(id, "getCacheConfig", |entered| entered.cache_config())
 }
 
 fn device_set_cache_config(_: &mut Env, _: JClass, id: jint, config: jint) -> Result<()> {
-    use CacheConfig::*;
-    Ok(device(id)?
-        .set_cache_config([PreferNone, PreferShared, PreferL1, PreferEqual][config as usize])?)
+    change(id, "setCacheConfig", |entered| {
+        entered.set_cache_config(config)
+    })
 }
 
 fn device_shared_mem_config(_: &mut Env, _: JClass, id: jint) -> Result<jint> {
-    Ok(device(id)?.shared_memory_config()? as jint)
+    read(id, "getSharedMemConfig", |entered| {
+        entered.shared_memory_config()
+    })
 }
 
 fn device_set_shared_mem_config(_: &mut Env, _: JClass, id: jint, config: jint) -> Result<()> {
-    use SharedMemoryConfig::*;
-    Ok(device(id)?.set_shared_memory_config(
-        [DefaultBankSize, FourByteBankSize, EightByteBankSize][config as usize],
-    )?)
+    change(id, "setSharedMemConfig", |entered| {
+        entered.set_shared_memory_config(config)
+    })
 }
 
 fn device_can_access(_: &mut Env, _: JClass, id: jint, peer: jint) -> Result<jboolean> {
@@ -102,9 +112,13 @@ fn device_set_peer_access(
     peer: jint,
     enabled: jboolean,
 ) -> Result<()> {
-    Ok(device(id)?.set_peer_access(device(peer)?, enabled)?)
+    Ok(runtime::set_peer_access(
+        device(id)?,
+        device(peer)?,
+        enabled,
+    )?)
 }
 
 fn device_synchronize(_: &mut Env, _: JClass, id: jint) -> Result<()> {
-    Ok(device(id)?.synchronize("synchronizing a device")?)
+    Ok(runtime::synchronize(device(id)?)?)
 }

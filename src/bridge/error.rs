@@ -1,7 +1,7 @@
 //! The one way in which a failure or a panic becomes a Java exception.
 
 use super::jvm;
-use crate::gpu::Error;
+use crate::error::Error;
 use jni::Env;
 use jni::errors::ErrorPolicy;
 use std::any::Any;
@@ -11,7 +11,7 @@ pub type Result<T, E = Thrown> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum Thrown {
     #[error(transparent)]
-    Gpu(#[from] Error),
+    Own(#[from] Error),
     #[error("a JNI call failed: {0}")]
     Jni(Box<jni::errors::Error>),
 }
@@ -33,7 +33,7 @@ impl<T: Default> ErrorPolicy<T, Thrown> for Throw {
         thrown: Thrown,
     ) -> jni::errors::Result<T> {
         match thrown {
-            Thrown::Gpu(error) => throw(env, &error),
+            Thrown::Own(error) => throw(env, &error),
             other => throw(env, &Error::State(other.to_string())),
         }
     }

@@ -1,11 +1,10 @@
 //! `CudaEvent`.
 
-use super::convert::stream_or_default;
+use super::convert::stream_of;
 use super::error::{Result, Throw};
-use super::{handles, stream};
-use crate::gpu::event::Event;
-use crate::gpu::stream::Stream;
-use crate::gpu::system;
+use super::{callback, codes, handles};
+use crate::queue::{Event, Stream};
+use crate::runtime::DeviceState;
 use jni::objects::{JClass, JObject};
 use jni::sys::{jfloat, jint, jlong};
 use jni::{Env, NativeMethod};
@@ -22,18 +21,18 @@ pub const NATIVES: &[NativeMethod] = &[
 ];
 
 fn event_create(_: &mut Env, _: JClass, device: jint, flags: jint) -> Result<jlong> {
-    Ok(handles::insert::<Event>(Event::create(
-        system::device(device)?,
-        flags as u32,
-    )?))
+    let event = DeviceState::enter(device, "creating an event", |state, entered| {
+        Event::create(entered, state.queues, flags as u32)
+    })?;
+    Ok(handles::insert(event))
 }
 
 fn event_record(_: &mut Env, _: JClass, id: jlong, device: jint, stream: jlong) -> Result<()> {
-    Ok(handles::get::<Event>(id)?.record(&*stream_or_default(stream, system::device(device)?)?)?)
+    Ok(handles::get::<Event>(id)?.record(&*stream_of(device, stream, "recording an event")?)?)
 }
 
 fn event_query(_: &mut Env, _: JClass, id: jlong) -> Result<jint> {
-    stream::query_code(handles::get::<Event>(id)?.query())
+    Ok(codes::query_code(handles::get::<Event>(id)?.query())?)
 }
 
 fn event_synchronize(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
@@ -49,7 +48,7 @@ fn event_precede(_: &mut Env, _: JClass, id: jlong, stream: jlong) -> Result<()>
 }
 
 fn event_add_callback(env: &mut Env, _: JClass, id: jlong, consumer: JObject) -> Result<()> {
-    Ok(handles::get::<Event>(id)?.when_done(stream::callback(env, &consumer)?)?)
+    Ok(handles::get::<Event>(id)?.when_done(callback::wrap(env, &consumer)?)?)
 }
 
 fn event_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {

@@ -2,16 +2,12 @@
 //!
 //! The lock is never held across a driver call, and so never while an object is dropped.
 
-use crate::gpu::batch::Batch;
-use crate::gpu::event::Event;
-use crate::gpu::function::Function;
-use crate::gpu::graph::Graph;
-use crate::gpu::linker::{self, Linker};
-use crate::gpu::memory::{self, Memory};
-use crate::gpu::module::{self, Module};
-use crate::gpu::stream::Stream;
-use crate::gpu::{Error, Result, caller};
-use parking_lot::RwLock;
+use crate::device::caller;
+use crate::error::{Error, Result};
+use crate::kernel::{self, Function, Linker, Module};
+use crate::memory::{self, Buffer};
+use crate::queue::{self, Batch, Event, Graph, Stream};
+use parking_lot::{Mutex, RwLock};
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 use std::sync::{Arc, LazyLock};
 
@@ -20,7 +16,20 @@ pub const NONE: i64 = 0;
 
 static TABLES: LazyLock<RwLock<Tables>> = LazyLock::new(RwLock::default);
 
-type Table<T> = SlotMap<DefaultKey, Arc<T>>;
+type Table<T> = SlotMap<DefaultKey, Slot<T>>;
+
+pub enum Slot<T> {
+    Open(Arc<T>),
+    /// The thread that is closing the object has this locked until it has finished.
+    Closing(Arc<Mutex<()>>),
+}
+
+/// A module, with the ids of what has been found in it. Those end with the module.
+pub struct ModuleEntry {
+    pub module: Module,
+    pub functions: Mutex<Vec<i64>>,
+    pub globals: Mutex<Vec<i64>>,
+}
 
 pub trait Tabled: Sized {
     /// What a use of a closed id is told.
@@ -49,12 +58,12 @@ macro_rules! tables {
 }
 
 tables! {
-    buffers: Memory = memory::CLOSED;
-    streams: Stream = "the stream is closed; close it only after its last use";
-    events: Event = "the event is closed; close it only after its last use";
-    modules: Module = module::UNLOADED;
-    functions: Function = module::UNLOADED;
-    linkers: Linker = linker::DESTROYED;
+    buffers: Buffer = memory::CLOSED;
+    streams: Stream = queue::STREAM_CLOSED;
+    events: Event = queue::EVENT_CLOSED;
+    modules: ModuleEntry = kernel::UNLOADED;
+    functions: Function = kernel::UNLOADED;
+    linkers: Linker = kernel::DESTROYED;
     batches: Batch = "the batch is closed";
     graphs: Graph = "the graph is closed; close it only after its last launch";
 }
@@ -66,11 +75,10 @@ fn key(id: i64) -> DefaultKey {
 }
 
 pub fn get<T: Tabled>(id: i64) -> Result<Arc<T>> {
-    let object = T::table(&TABLES.read())
-        .get(key(id))
-        .filter(|_| id != NONE)
-        .cloned();
-    object.ok_or_else(|| Error::State(T::CLOSED.into()))
+    match T::table(&TABLES.read()).get(key(id)) {
+        Some(Slot::Open(object)) if id != NONE => Ok(object.clone()),
+        _ => Err(Error::State(T::CLOSED.into())),
+    }
 }
 
 /// Keeps every other thread from the tables.
@@ -79,28 +87,39 @@ pub fn lock() -> impl Drop {
     TABLES.write()
 }
 
-pub fn insert<T: Tabled>(object: impl Into<Arc<T>>) -> i64 {
-    let object = object.into();
+pub fn insert<T: Tabled>(object: T) -> i64 {
+    let slot = Slot::Open(Arc::new(object));
     T::table_mut(&mut TABLES.write())
-        .insert(object)
+        .insert(slot)
         .data()
         .as_ffi() as i64
 }
 
-/// Retires an id, and gives its object to `release`. A repeat does nothing.
-pub fn close<T: Tabled>(id: i64, release: impl FnOnce(Arc<T>) -> Result<()>) -> Result<()> {
-    caller::require_ordinary("close")?;
-    let object = T::table_mut(&mut TABLES.write()).remove(key(id));
-    object.map_or(Ok(()), release)
+/// Retires the id of an object that owns nothing.
+pub fn remove<T: Tabled>(id: i64) {
+    let slot = T::table_mut(&mut TABLES.write()).remove(key(id));
+    drop(slot);
 }
 
-/// Retires the ids of functions and globals whose module has been unloaded. They own nothing.
-pub fn sweep() {
-    let mut tables = TABLES.write();
-    tables
-        .functions
-        .retain(|_, function| !function.lifetime.has_ended());
-    tables
-        .buffers
-        .retain(|_, memory| !memory.lifetime.has_ended());
+/// Retires an id, and gives its object to `release`. A repeat only waits until that has returned.
+pub fn close<T: Tabled>(id: i64, release: impl FnOnce(Arc<T>) -> Result<()>) -> Result<()> {
+    caller::require_ordinary("close")?;
+    let closing = Arc::new(Mutex::new(()));
+    let _until_released = closing.lock();
+    let found = T::table_mut(&mut TABLES.write())
+        .get_mut(key(id))
+        .map(|slot| match slot {
+            Slot::Closing(first) => Slot::Closing(first.clone()),
+            Slot::Open(_) => std::mem::replace(slot, Slot::Closing(closing.clone())),
+        });
+    match found {
+        Some(Slot::Open(object)) => {
+            let outcome = release(object);
+            remove::<T>(id);
+            return outcome;
+        }
+        Some(Slot::Closing(first)) => drop(first.lock()),
+        None => {}
+    }
+    Ok(())
 }

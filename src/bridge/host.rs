@@ -4,69 +4,54 @@
 
 use super::error::Result;
 use super::jvm;
-use crate::gpu::transfer::{Direction, Host};
-use crate::gpu::{self, Error};
-use cust::memory::bytemuck::{Pod, cast_slice_mut};
+use crate::driver::Direction;
+use crate::error::{self, Error};
+use crate::transfer::Host;
+use bytemuck::{Pod, cast_slice_mut};
 use jni::Env;
 use jni::objects::{Global, JObject, JPrimitiveArray, TypeArray};
+use jni::refs::Reference;
 use jni::sys::jint;
 
 /// A primitive array, from element `first` on.
-pub struct JavaArray {
-    array: Global<JObject<'static>>,
+struct JavaArray<T: TypeArray + 'static>
+where
+    JPrimitiveArray<'static, T>: Reference,
+{
+    array: Global<JPrimitiveArray<'static, T>>,
     first: usize,
-    exchange: Exchange,
 }
-
-type Exchange = fn(&JavaArray, &mut Env, Direction, usize, &mut [u8]) -> jni::errors::Result<()>;
 
 /// A buffer on the heap that will not show its array, from its position on. Java moves the pieces.
 pub struct HeapBuffer(Global<JObject<'static>>);
 
-impl JavaArray {
-    /// # Safety
-    /// `kind` is the ordinal, in Java's `Element`, of the array's element type.
-    pub unsafe fn new(env: &Env, array: &JObject, kind: jint, first: jint) -> Result<Self> {
-        const BY_KIND: [Exchange; 7] = [
-            region::<i8>,
-            region::<u16>,
-            region::<i16>,
-            region::<i32>,
-            region::<i64>,
-            region::<f32>,
-            region::<f64>,
-        ];
-        Ok(Self {
-            array: env.new_global_ref(array)?,
-            first: first as usize,
-            exchange: BY_KIND[kind as usize],
+/// Finds out which kind of primitive array an object is.
+pub fn array(env: &Env, object: &JObject, first: usize) -> Result<Box<dyn Host>> {
+    macro_rules! try_each {
+        ($($element:ty),*) => {$(
+            match env.new_cast_global_ref::<JPrimitiveArray<$element>>(object) {
+                Err(jni::errors::Error::WrongObjectType) => {}
+                array => return Ok(Box::new(JavaArray::<$element> { array: array?, first })),
+            }
+        )*};
+    }
+    try_each!(f32, i32, i8, f64, i64, i16, u16);
+    Err(jni::errors::Error::WrongObjectType.into())
+}
+
+impl<T: TypeArray + Pod> Host for JavaArray<T>
+where
+    JPrimitiveArray<'static, T>: Reference,
+{
+    fn exchange(&self, direction: Direction, offset: usize, piece: &mut [u8]) -> error::Result<()> {
+        let start = (self.first + offset / size_of::<T>()) as jint;
+        in_java(|env| match direction {
+            Direction::ToDevice => self.array.get_region(env, start, cast_slice_mut(piece)),
+            Direction::ToHost => self.array.set_region(env, start, cast_slice_mut(piece)),
         })
     }
-}
 
-fn region<T: TypeArray + Pod>(
-    own: &JavaArray,
-    env: &mut Env,
-    direction: Direction,
-    offset: usize,
-    piece: &mut [u8],
-) -> jni::errors::Result<()> {
-    // SAFETY: the array has elements of type `T`, as `new` was promised. The wrapper owns nothing,
-    // and the global reference outlives it.
-    let array = unsafe { JPrimitiveArray::<T>::from_raw(env, own.array.as_raw()) };
-    let start = (own.first + offset / size_of::<T>()) as jint;
-    match direction {
-        Direction::ToDevice => array.get_region(env, start, cast_slice_mut(piece)),
-        Direction::ToHost => array.set_region(env, start, cast_slice_mut(piece)),
-    }
-}
-
-impl Host for JavaArray {
-    fn exchange(&self, direction: Direction, offset: usize, piece: &mut [u8]) -> gpu::Result<()> {
-        in_java(|env| (self.exchange)(self, env, direction, offset, piece))
-    }
-
-    fn admission(&self) -> fn() -> bool {
+    fn thread_setup(&self) -> fn() -> bool {
         attach_copier
     }
 }
@@ -78,7 +63,7 @@ impl HeapBuffer {
 }
 
 impl Host for HeapBuffer {
-    fn exchange(&self, direction: Direction, offset: usize, piece: &mut [u8]) -> gpu::Result<()> {
+    fn exchange(&self, direction: Direction, offset: usize, piece: &mut [u8]) -> error::Result<()> {
         in_java(|env| {
             // SAFETY: Java uses this view of `piece` only during the call below.
             let view = unsafe { env.new_direct_byte_buffer(piece.as_mut_ptr(), piece.len()) }?;
@@ -92,7 +77,7 @@ impl Host for HeapBuffer {
         })
     }
 
-    fn admission(&self) -> fn() -> bool {
+    fn thread_setup(&self) -> fn() -> bool {
         attach_copier
     }
 }
@@ -101,7 +86,7 @@ fn attach_copier() -> bool {
     jvm::attach(c"ferrocuda-copy")
 }
 
-fn in_java(body: impl FnOnce(&mut Env) -> jni::errors::Result<()>) -> gpu::Result<()> {
+fn in_java(body: impl FnOnce(&mut Env) -> jni::errors::Result<()>) -> error::Result<()> {
     jvm::with_env(body)
         .map_err(|cause| Error::State(format!("the Java side of a copy failed: {cause}")))
 }

@@ -1,7 +1,7 @@
 //! Calls into Java, from its own threads and from native ones.
 
 use super::codes;
-use crate::gpu::Error;
+use crate::error::Error;
 use jni::errors::Result;
 use jni::objects::{Global, JClass, JObject, JStaticMethodID, JThrowable};
 use jni::signature::{Primitive, ReturnType};

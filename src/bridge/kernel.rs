@@ -2,8 +2,8 @@
 
 use super::error::{Result, Throw};
 use super::handles;
-use crate::gpu::function::Function;
-use cust::sys::{CUfunc_cache::*, CUsharedconfig::*};
+use crate::kernel::Function;
+use crate::runtime;
 use jni::objects::{JClass, JString};
 use jni::sys::{jint, jlong};
 use jni::{Env, NativeMethod};
@@ -30,22 +30,21 @@ fn function_attribute(_: &mut Env, _: JClass, id: jlong, attribute: jint) -> Res
 }
 
 fn function_set_cache_config(_: &mut Env, _: JClass, id: jlong, config: jint) -> Result<()> {
-    let configs = [
-        CU_FUNC_CACHE_PREFER_NONE,
-        CU_FUNC_CACHE_PREFER_SHARED,
-        CU_FUNC_CACHE_PREFER_L1,
-        CU_FUNC_CACHE_PREFER_EQUAL,
-    ];
-    Ok(handles::get::<Function>(id)?.set_cache_config(configs[config as usize])?)
+    let function = handles::get::<Function>(id)?;
+    Ok(runtime::change_settings(
+        function.context,
+        "setCacheConfig",
+        |entered| function.set_cache_config(entered, config),
+    )?)
 }
 
 fn function_set_shared_mem_config(_: &mut Env, _: JClass, id: jlong, config: jint) -> Result<()> {
-    let configs = [
-        CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE,
-        CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE,
-        CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE,
-    ];
-    Ok(handles::get::<Function>(id)?.set_shared_memory_config(configs[config as usize])?)
+    let function = handles::get::<Function>(id)?;
+    Ok(runtime::change_settings(
+        function.context,
+        "setSharedMemConfig",
+        |entered| function.set_shared_memory_config(entered, config),
+    )?)
 }
 
 /// Blocks in the high half, and threads in the low.

@@ -1,14 +1,14 @@
 //! Launches. This native is written below the jni crate's checked layer, whose bookkeeping would
 //! be a third of a launch's overhead; a failure goes through that layer like any other.
 
+use super::arguments::{Arguments, Entry};
 use super::error::{Result, Throw};
+use super::handle_cache::HandleCache;
 use super::handles;
-use super::recent::{RECENT, Recent};
-use super::words::Words;
-use crate::gpu::function::Function;
-use crate::gpu::launch::{Launch, Shape};
-use crate::gpu::scratch::Scratch;
-use crate::gpu::{self, caller, graph};
+use crate::driver::Shape;
+use crate::error;
+use crate::kernel::Function;
+use crate::scratch::Scratch;
 use jni::objects::{JClass, JLongArray};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, NativeMethod};
@@ -60,7 +60,7 @@ fn launch(
     let outcome = catch_unwind(
         #[inline(always)]
         || {
-            let mut storage = Scratch::<[i64; 2]>::new();
+            let mut storage = Scratch::<Entry>::new();
             let words = storage.zeroed(entries as usize);
             // SAFETY: `raw` is this thread's environment, and `words` has room for the region. If the
             // array is too short, an exception is pending and the zeros are refused below.
@@ -69,14 +69,14 @@ fn launch(
                     raw,
                     array,
                     0,
-                    2 * entries,
+                    3 * entries,
                     words.as_mut_ptr().cast(),
                 )
             };
-            let mut recent = RECENT.take().unwrap_or_else(Recent::create);
-            let outcome = submit(&mut recent, id, stream, &shape, words, count as usize);
-            RECENT.replace(Some(recent));
-            outcome
+            HandleCache::with(
+                #[inline(always)]
+                |cache| submit(cache, id, stream, &shape, words, count as usize),
+            )
         },
     );
     if !matches!(outcome, Ok(Ok(()))) {
@@ -85,7 +85,7 @@ fn launch(
 }
 
 #[cold]
-fn report(mut env: EnvUnowned, outcome: std::thread::Result<gpu::Result<()>>) {
+fn report(mut env: EnvUnowned, outcome: std::thread::Result<error::Result<()>>) {
     let fail =
         |_: &mut Env| -> Result<()> { Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))?) };
     env.with_env(fail).resolve::<Throw>();
@@ -94,42 +94,36 @@ fn report(mut env: EnvUnowned, outcome: std::thread::Result<gpu::Result<()>>) {
 /// Resolves the ids, checks the arguments, and submits the launch.
 #[inline(always)]
 fn submit(
-    recent: &mut Recent,
+    cache: &mut HandleCache,
     id: jlong,
     stream: jlong,
     shape: &Shape,
-    words: &[[i64; 2]],
+    entries: &[Entry],
     count: usize,
-) -> gpu::Result<()> {
-    let recording = caller::require_outside_callback(Launch::OPERATION)?;
-    let function = recent.functions.function(id)?;
-    let _pass = recent.passes.pass(function.device.id);
-    function.lifetime.check()?;
-
-    let mut storage = Scratch::new();
-    let parameters = storage.zeroed(function.signature.words);
-    let mut values = Words {
-        words,
-        buffers: Some(&mut recent.buffers),
-        lifetimes: recording.then(Vec::new),
+) -> error::Result<()> {
+    let HandleCache {
+        functions,
+        buffers,
+        streams,
+    } = cache;
+    let (function, default) = functions.get(id)?;
+    let stream = if stream == handles::NONE {
+        *default
+    } else {
+        streams.get(stream)?
     };
-    function.signature.pack(count, &mut values, parameters)?;
-
-    let named = (stream != handles::NONE)
-        .then(|| recent.streams.stream(stream))
-        .transpose()?;
-    let stream = named
-        .as_ref()
-        .unwrap_or_else(|| function.device.default_stream());
-    let launch = Launch {
+    stream.launch(
         function,
         shape,
-        parameters,
-    };
-    match values.lifetimes {
-        None => stream.launch(launch),
-        Some(buffers) => graph::record_launch(launch, stream, buffers),
-    }
+        #[inline(always)]
+        |guard, parameters| {
+            let mut arguments = Arguments {
+                entries,
+                buffers: Some((buffers, guard)),
+            };
+            function.signature.pack(count, &mut arguments, parameters)
+        },
+    )
 }
 
 fn function_check_types(
@@ -141,12 +135,11 @@ fn function_check_types(
     entries: jint,
 ) -> Result<()> {
     let signature = &handles::get::<Function>(id)?.signature;
-    let mut words = vec![[0; 2]; entries as usize];
+    let mut words = vec![Entry::default(); entries as usize];
     array.get_region(env, 0, words.as_flattened_mut())?;
-    let mut types = Words {
-        words: &words,
+    let mut types = Arguments {
+        entries: &words,
         buffers: None,
-        lifetimes: None,
     };
     Ok(signature.pack(count as usize, &mut types, &mut vec![0; signature.words])?)
 }

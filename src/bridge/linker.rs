@@ -4,9 +4,8 @@ use super::convert::{code, deliver, jit_settings, optional_string};
 use super::error::{Result, Throw};
 use super::handles;
 use crate::code::image;
-use crate::gpu::linker::Linker;
-use crate::gpu::system;
-use cust::sys::CUjitInputType::{self, *};
+use crate::kernel::Linker;
+use crate::runtime::DeviceState;
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JString};
 use jni::sys::{jint, jlong};
 use jni::{Env, NativeMethod};
@@ -18,20 +17,12 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(linker_destroy(id: jlong)),
 ];
 
-/// In the order of `CudaJitInputType`.
-const KINDS: [CUjitInputType; 5] = [
-    CU_JIT_INPUT_CUBIN,
-    CU_JIT_INPUT_FATBINARY,
-    CU_JIT_INPUT_LIBRARY,
-    CU_JIT_INPUT_OBJECT,
-    CU_JIT_INPUT_PTX,
-];
-
 fn linker_create(env: &mut Env, _: JClass, device: jint, settings: JIntArray) -> Result<jlong> {
-    Ok(handles::insert::<Linker>(Linker::create(
-        system::device(device)?,
-        &jit_settings(env, &settings)?,
-    )?))
+    let settings = jit_settings(env, &settings)?;
+    let linker = DeviceState::enter(device, "creating a linker", |_, entered| {
+        Linker::create(entered, settings)
+    })?;
+    Ok(handles::insert(linker))
 }
 
 fn linker_add(
@@ -51,13 +42,7 @@ fn linker_add(
     );
     let name = optional_string(env, &name)?.unwrap_or_else(|| "input".into());
     let mut reports = [None, None];
-    let outcome = handles::get::<Linker>(id)?.add(
-        KINDS[kind as usize],
-        &data,
-        &name,
-        &settings,
-        &mut reports,
-    );
+    let outcome = handles::get::<Linker>(id)?.add(kind, &data, &name, &settings, &mut reports);
     for (report, results) in reports.into_iter().zip([own, input]) {
         deliver(env, report, &results)?;
     }

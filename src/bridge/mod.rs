@@ -16,7 +16,9 @@ macro_rules! native {
     };
 }
 
+mod arguments;
 mod buffer;
+mod callback;
 mod codes;
 mod convert;
 mod cuda;
@@ -24,22 +26,22 @@ mod device;
 mod error;
 mod event;
 mod graph;
+mod handle_cache;
 mod handles;
 mod host;
 mod jvm;
 mod kernel;
 mod launch;
+mod leaks;
 mod linker;
 mod module;
-mod recent;
 mod stream;
-mod words;
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, jint};
 use jni::{JavaVM, NativeMethod};
 use std::ffi::c_void;
 
-const TABLES: [&[NativeMethod]; 10] = [
+const TABLES: [&[NativeMethod]; 11] = [
     buffer::NATIVES,
     cuda::NATIVES,
     device::NATIVES,
@@ -47,6 +49,7 @@ const TABLES: [&[NativeMethod]; 10] = [
     graph::NATIVES,
     kernel::NATIVES,
     launch::NATIVES,
+    leaks::NATIVES,
     linker::NATIVES,
     module::NATIVES,
     stream::NATIVES,

@@ -2,16 +2,18 @@
 
 use super::convert::{code, deliver, jit_settings, optional_string, strings};
 use super::error::{Result, Throw};
-use super::handles;
+use super::handles::{self, ModuleEntry, Tabled};
 use crate::code::compile::{self, Places, Request, Target};
 use crate::code::image;
-use crate::gpu::function::Function;
-use crate::gpu::memory::Memory;
-use crate::gpu::module::Module;
-use crate::gpu::system;
+use crate::device::{Entered, caller, system};
+use crate::error;
+use crate::kernel::{Function, Module};
+use crate::memory::Buffer;
+use crate::runtime::{self, DeviceState};
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JObjectArray, JString};
-use jni::sys::{jint, jlong};
+use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, NativeMethod};
+use parking_lot::Mutex;
 use std::mem::take;
 
 pub const NATIVES: &[NativeMethod] = &[
@@ -20,6 +22,7 @@ pub const NATIVES: &[NativeMethod] = &[
         device: jint, name: JString, source: jbyte[], headers: JString[], folders: JString[], defines: JString[],
         instantiations: JString[], flags: JString[], nvrtc: JString, cache: JString
     ) -> jlong),
+    native!(module_check_size(bytes: jlong, is_source: jboolean)),
     native!(module_require_loaded(id: jlong)),
     native!(module_function(id: jlong, name: JString) -> jlong),
     native!(module_global(id: jlong, name: JString) -> jlong),
@@ -29,6 +32,44 @@ pub const NATIVES: &[NativeMethod] = &[
 ];
 
 type Strings<'local> = JObjectArray<'local, JString<'local>>;
+
+fn load(
+    device: jint,
+    mut load: impl FnMut(&Entered) -> error::Result<Module>,
+) -> error::Result<ModuleEntry> {
+    let module = DeviceState::enter(device, "loading a module", |state, entered| {
+        state.pool.reclaiming(|| load(entered))
+    })?;
+    Ok(ModuleEntry {
+        module,
+        functions: Mutex::default(),
+        globals: Mutex::default(),
+    })
+}
+
+/// Looks a name up in a module. The driver loads code and data lazily, so even that can need memory.
+fn look_up<T>(
+    env: &Env,
+    entry: &ModuleEntry,
+    name: &JString,
+    operation: &'static str,
+    find: impl Fn(&Module, &Entered, &str) -> error::Result<T>,
+) -> Result<T> {
+    let (module, name) = (&entry.module, name.try_to_string(env)?);
+    Ok(DeviceState::enter_reclaiming(
+        module.context,
+        operation,
+        |entered| find(module, entered, &name),
+    )?)
+}
+
+/// Gives an id to something that has been found in a module, and adds it to `ids`.
+fn adopt<T: Tabled>(module: &Module, ids: &Mutex<Vec<jlong>>, found: T) -> Result<jlong> {
+    let _held = module.lifetime.hold()?;
+    let id = handles::insert(found);
+    ids.lock().push(id);
+    Ok(id)
+}
 
 fn module_load(
     env: &mut Env,
@@ -43,9 +84,11 @@ fn module_load(
         jit_settings(env, &settings)?,
     );
     let mut report = None;
-    let module = Module::load(system::device(device)?, &image, &settings, &mut report);
+    let module = load(device, |entered| {
+        Module::load(entered, &image, &settings, &mut report)
+    });
     deliver(env, report, &results)?;
-    Ok(handles::insert::<Module>(module?))
+    Ok(handles::insert(module?))
 }
 
 /// `headers` holds names and texts in turn.
@@ -63,7 +106,8 @@ fn module_compile(
     nvrtc: JString,
     cache: JString,
 ) -> Result<jlong> {
-    let device = system::device(device)?;
+    caller::require_outside_callback("compile")?;
+    let capability = system::device(device)?.capability()?;
     let request = Request {
         name: name.try_to_string(env)?,
         source: code(env, &source, compile::check_size)?,
@@ -80,45 +124,84 @@ fn module_compile(
         nvrtc: optional_string(env, &nvrtc)?.map(Into::into),
         cache: optional_string(env, &cache)?.map(Into::into),
     };
-    crate::gpu::caller::require_outside_callback("compile")?;
     let target = Target {
-        capability: device.capability()?,
+        capability,
         driver_version: system::driver_version()?,
     };
-    Ok(handles::insert::<Module>(Module::load_compiled(
-        device,
-        compile::compile(&request, &target, &places)?,
-    )?))
+    let compiled = compile::compile(&request, &target, &places)?;
+    Ok(handles::insert(load(device, |entered| {
+        Module::load_compiled(entered, &compiled)
+    })?))
+}
+
+fn module_check_size(_: &mut Env, _: JClass, bytes: jlong, is_source: jboolean) -> Result<()> {
+    let check = if is_source {
+        compile::check_size
+    } else {
+        image::check_size
+    };
+    Ok(check(bytes as usize)?)
 }
 
 fn module_require_loaded(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::get::<Module>(id).map(drop)?)
+    Ok(handles::get::<ModuleEntry>(id)?
+        .module
+        .context
+        .require_not_reset()?)
 }
 
 fn module_function(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<jlong> {
-    Ok(handles::insert::<Function>(
-        handles::get::<Module>(id)?.function(&name.try_to_string(env)?)?,
-    ))
+    let entry = handles::get::<ModuleEntry>(id)?;
+    let function = look_up(env, &entry, &name, "getFunction", Module::function)?;
+    adopt(&entry.module, &entry.functions, function)
 }
 
 fn module_global(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<jlong> {
-    Ok(handles::insert::<Memory>(
-        handles::get::<Module>(id)?.global(&name.try_to_string(env)?)?,
-    ))
+    let entry = handles::get::<ModuleEntry>(id)?;
+    let ((address, len), module) = (
+        look_up(env, &entry, &name, "getGlobal", Module::global)?,
+        &entry.module,
+    );
+    adopt(
+        module,
+        &entry.globals,
+        Buffer::borrow(module.context, address, len, module.lifetime.clone()),
+    )
 }
 
 fn module_require_texture(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<()> {
-    Ok(handles::get::<Module>(id)?.require_texture(&name.try_to_string(env)?)?)
+    look_up(
+        env,
+        &*handles::get(id)?,
+        &name,
+        "getTexture",
+        Module::require_texture,
+    )
 }
 
 fn module_require_surface(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<()> {
-    Ok(handles::get::<Module>(id)?.require_surface(&name.try_to_string(env)?)?)
+    look_up(
+        env,
+        &*handles::get(id)?,
+        &name,
+        "getSurface",
+        Module::require_surface,
+    )
 }
 
 fn module_unload(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::close::<Module>(id, |module| {
-        let outcome = module.unload();
-        handles::sweep();
+    Ok(handles::close::<ModuleEntry>(id, |entry| {
+        let outcome = runtime::unload_module(&entry.module);
+        entry
+            .functions
+            .lock()
+            .drain(..)
+            .for_each(handles::remove::<Function>);
+        entry
+            .globals
+            .lock()
+            .drain(..)
+            .for_each(handles::remove::<Buffer>);
         outcome
     })?)
 }

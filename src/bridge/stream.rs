@@ -1,12 +1,10 @@
 //! `CudaStream` and `CudaBatch`. Where a device comes with an id, no id means its default stream.
 
-use super::convert::stream_or_default;
+use super::convert::stream_of;
 use super::error::{Result, Throw};
-use super::{codes, handles, jvm, recent};
-use crate::driver::Status;
-use crate::gpu::batch::Batch;
-use crate::gpu::stream::{Callback, Stream};
-use crate::gpu::{self, Error, system};
+use super::{callback, codes, handles};
+use crate::queue::{Batch, Stream};
+use crate::runtime::{self, DeviceState};
 use jni::objects::{JClass, JObject};
 use jni::sys::{jint, jlong};
 use jni::{Env, NativeMethod};
@@ -25,35 +23,6 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(batch_close(id: jlong)),
 ];
 
-/// The code that `query()` returns instead of throwing.
-pub fn query_code(is_ready: gpu::Result<bool>) -> Result<jint> {
-    match is_ready {
-        Ok(true) => Ok(0),
-        Ok(false) => Ok(codes::code_of(Status::NOT_READY)),
-        Err(Error::Cuda(failure)) => Ok(codes::code_of(failure.status)),
-        Err(other) => Err(other.into()),
-    }
-}
-
-/// Wraps a `Consumer` of the exception, if any, that the earlier work ended in.
-pub fn callback(env: &Env, consumer: &JObject) -> Result<Callback> {
-    let consumer = env.new_global_ref(consumer)?;
-    Ok(Box::new(move |outcome| {
-        if !jvm::attach(c"cuda4j-callback") {
-            // The JVM is exiting, and deleting the reference would try to attach again.
-            return std::mem::forget(consumer);
-        }
-        // Java has handed whatever the consumer threw to the thread's handler.
-        let _ = jvm::with_env(|env| {
-            let failure = outcome
-                .err()
-                .map(|error| jvm::exception(env, &error))
-                .transpose()?;
-            jvm::run_callback(env, &consumer, &failure.unwrap_or_default())
-        });
-    }))
-}
-
 fn stream_create(
     _: &mut Env,
     _: JClass,
@@ -61,24 +30,25 @@ fn stream_create(
     flags: jint,
     priority: jint,
 ) -> Result<jlong> {
-    Ok(handles::insert::<Stream>(Stream::create(
-        system::device(device)?,
-        flags as u32,
-        priority,
-    )?))
+    let stream = DeviceState::enter(device, "creating a stream", |state, entered| {
+        Stream::create(entered, state.queues, flags as u32, priority)
+    })?;
+    Ok(handles::insert(stream))
 }
 
 fn stream_wrap(_: &mut Env, _: JClass, device: jint, handle: jlong) -> Result<jlong> {
-    // SAFETY: `CudaStream.wrap` states this contract to its caller.
-    Ok(handles::insert::<Stream>(unsafe {
-        Stream::wrap(system::device(device)?, handle as usize)
-    }?))
+    let stream = DeviceState::enter(device, "wrapping a stream", |state, entered| {
+        // SAFETY: `CudaStream.wrap` states this contract to its caller.
+        unsafe { Stream::wrap(entered, state.queues, handle as usize) }
+    })?;
+    runtime::share(stream.context(), stream.lifetime()).inspect_err(|_| drop(stream.close()))?;
+    Ok(handles::insert(stream))
 }
 
 fn stream_handle(_: &mut Env, _: JClass, id: jlong) -> Result<jlong> {
     let stream = handles::get::<Stream>(id)?;
-    stream.expose()?;
-    Ok(stream.raw() as jlong)
+    runtime::share(stream.context(), stream.lifetime())?;
+    Ok(stream.handle()? as jlong)
 }
 
 fn stream_flags(_: &mut Env, _: JClass, id: jlong) -> Result<jint> {
@@ -90,7 +60,7 @@ fn stream_priority(_: &mut Env, _: JClass, id: jlong) -> Result<jint> {
 }
 
 fn stream_query(_: &mut Env, _: JClass, id: jlong) -> Result<jint> {
-    query_code(handles::get::<Stream>(id)?.query())
+    Ok(codes::query_code(handles::get::<Stream>(id)?.query())?)
 }
 
 fn stream_synchronize(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
@@ -104,23 +74,22 @@ fn stream_add_callback(
     id: jlong,
     consumer: JObject,
 ) -> Result<()> {
-    Ok(stream_or_default(id, system::device(device)?)?.add_callback(callback(env, &consumer)?)?)
+    Ok(
+        stream_of(device, id, "adding a callback")?
+            .add_callback(callback::wrap(env, &consumer)?)?,
+    )
 }
 
 fn stream_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::close::<Stream>(id, |stream| {
-        recent::forget_streams();
-        stream.close()
-    })?)
+    Ok(handles::close::<Stream>(id, |stream| stream.close())?)
 }
 
 fn batch_open(_: &mut Env, _: JClass, device: jint, stream: jlong) -> Result<jlong> {
-    Ok(handles::insert::<Batch>(Batch::open(stream_or_default(
-        stream,
-        system::device(device)?,
+    Ok(handles::insert(Batch::open(&*stream_of(
+        device, stream, "batch",
     )?)?))
 }
 
 fn batch_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::close::<Batch>(id, |batch| batch.close())?)
+    Ok(handles::close(id, Batch::close)?)
 }

@@ -13,9 +13,9 @@ pub enum Class {
     Untyped,
 }
 
-pub struct Parameter {
-    /// Where its value starts. The driver takes a pointer to each, so each gets whole words.
-    pub word: usize,
+struct Parameter {
+    /// The word at which its value starts.
+    word: usize,
     size: usize,
     class: Class,
     /// The least and greatest integer that it holds; reversed if there is none.
@@ -24,7 +24,7 @@ pub struct Parameter {
 
 pub struct Signature {
     pub name: String,
-    pub parameters: Vec<Parameter>,
+    parameters: Vec<Parameter>,
     /// The words that all the parameters take.
     pub words: usize,
 }
@@ -39,7 +39,8 @@ pub enum Value {
         floating: bool,
     },
     Address(u64),
-    /// Its fields are the `count` values from index `first` on, and `align` covers theirs.
+    /// Its fields are the `count` values from index `first` on, and it was declared with an
+    /// alignment of at least `align`.
     Struct {
         first: usize,
         count: usize,
@@ -102,13 +103,13 @@ impl Parameter {
 }
 
 impl Signature {
-    /// Takes the size and class of each parameter.
-    pub fn new(name: String, declared: impl IntoIterator<Item = (usize, Class)>) -> Self {
-        let (mut parameters, mut words) = (Vec::new(), 0);
-        for (size, class) in declared {
-            parameters.push(Parameter::new(words, size, class));
-            words += size.div_ceil(8);
-        }
+    /// Takes the first word, the size and the class of each parameter.
+    pub fn new(name: String, declared: impl IntoIterator<Item = (usize, usize, Class)>) -> Self {
+        let parameter = |(word, size, class)| Parameter::new(word, size, class);
+        let parameters: Vec<_> = declared.into_iter().map(parameter).collect();
+        let words = parameters
+            .last()
+            .map_or(0, |last| last.word + last.size.div_ceil(8));
         Self {
             name,
             parameters,
@@ -226,6 +227,7 @@ fn place_fields(
     slot: &mut [u8],
     end: usize,
 ) -> Result<usize> {
+    let align = alignment(fields.clone(), align, values)?;
     let start = align_up(end, align);
     let mut end = start;
     for index in fields {
@@ -233,6 +235,23 @@ fn place_fields(
     }
     // An empty struct takes one byte in C++.
     Ok(align_up(end.max(start + 1), align))
+}
+
+/// The greatest of a struct's declared alignment and those of its fields.
+fn alignment(fields: Range<usize>, declared: usize, values: &mut impl Values) -> Result<usize> {
+    let mut greatest = declared;
+    for index in fields {
+        greatest = greatest.max(match values.get(index)? {
+            Value::Number { size, .. } => size,
+            Value::Struct {
+                first,
+                count,
+                align,
+            } => alignment(first..first + count, align, values)?,
+            Value::Address(_) | Value::AnyStruct => 8,
+        });
+    }
+    Ok(greatest)
 }
 
 /// `align` is a power of two, which spares a division.
@@ -285,7 +304,7 @@ mod tests {
     }
 
     fn pack(class: Class, size: usize, mut values: &[Value]) -> Option<Vec<u8>> {
-        let signature = Signature::new("k".into(), [(size, class)]);
+        let signature = Signature::new("k".into(), [(0, size, class)]);
         let mut words = vec![0; signature.words];
         signature.pack(1, &mut values, &mut words).ok()?;
         Some(cast_slice_mut(&mut words)[..size].to_vec())
@@ -308,7 +327,7 @@ mod tests {
             Value::Struct {
                 first: 1,
                 count: 3,
-                align: 4,
+                align: 1,
             },
             byte(1),
             Value::Struct {

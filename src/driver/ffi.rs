@@ -1,6 +1,9 @@
-//! Entry points newer than cust, and those whose enum arguments have outgrown its declarations.
+//! Entry points newer than cust, and those whose enum arguments are passed on here as numbers.
 
-use cust::sys::{CUdevice, CUfunction, CUgraphNode, CUmodule, CUresult, CUstream};
+use cust::sys::{
+    CUcontext, CUdevice, CUfunction, CUgraphNode, CUjit_option, CUlinkState, CUmodule, CUresult,
+    CUstream,
+};
 use std::ffi::{c_char, c_int, c_void};
 
 /// `CUlaunchAttribute`, for the attributes whose value is up to three integers.
@@ -51,6 +54,25 @@ unsafe extern "C" {
     pub fn cuGetErrorName(status: c_int, name: *mut *const c_char) -> CUresult;
     pub fn cuGetErrorString(status: c_int, text: *mut *const c_char) -> CUresult;
     pub fn cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: CUdevice) -> CUresult;
+    pub fn cuCtxGetId(context: CUcontext, id: *mut u64) -> CUresult;
+    pub fn cuCtxGetLimit(value: *mut usize, limit: c_int) -> CUresult;
+    pub safe fn cuCtxSetLimit(limit: c_int, value: usize) -> CUresult;
+    pub fn cuCtxGetCacheConfig(config: *mut c_int) -> CUresult;
+    pub safe fn cuCtxSetCacheConfig(config: c_int) -> CUresult;
+    pub fn cuCtxGetSharedMemConfig(config: *mut c_int) -> CUresult;
+    pub safe fn cuCtxSetSharedMemConfig(config: c_int) -> CUresult;
+    pub fn cuLinkAddData_v2(
+        linker: CUlinkState,
+        kind: c_int,
+        data: *const u8,
+        len: usize,
+        name: *const c_char,
+        count: u32,
+        keys: *mut CUjit_option,
+        values: *mut *mut c_void,
+    ) -> CUresult;
+    pub fn cuFuncSetCacheConfig(function: CUfunction, config: c_int) -> CUresult;
+    pub fn cuFuncSetSharedMemConfig(function: CUfunction, config: c_int) -> CUresult;
     pub fn cuStreamAddCallback(
         stream: CUstream,
         callback: StreamCallback,

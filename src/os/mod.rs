@@ -2,5 +2,7 @@
 
 pub mod files;
 pub mod library;
+pub mod memory;
 pub mod private;
 pub mod signals;
+pub mod thread;

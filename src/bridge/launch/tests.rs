@@ -1,12 +1,13 @@
 //! What a launch costs in Rust, on the emulator.
 
-use super::super::words::{BUFFER, INT};
+use super::super::arguments::{BUFFER, INT};
 use super::*;
-use crate::gpu::memory::Memory;
-use crate::gpu::module::Module;
-use crate::gpu::scratch::INLINE_ARGUMENTS;
-use crate::gpu::stream::Stream;
-use crate::gpu::system;
+use crate::device::system;
+use crate::kernel::Module;
+use crate::memory::Buffer;
+use crate::queue::{Stream, switch};
+use crate::runtime::DeviceState;
+use crate::scratch::INLINE_ARGUMENTS;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::mpsc;
@@ -37,11 +38,12 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 #[test]
-fn a_launch_allocates_nothing_and_takes_no_lock() {
+fn a_launch_allocates_nothing_and_leaves_the_tables_alone() {
     let emulator =
         std::env::var("FERROCUDA_TEST_EMULATOR").expect("`make test` sets the emulator's path");
     system::use_driver(emulator);
-    let device = system::device(0).unwrap();
+    // A queue allocates when it meets a new pattern, which depends on the timing.
+    switch::turn_off();
     let list: Vec<_> = (0..INLINE_ARGUMENTS)
         .map(|index| format!(".param .u64 p{index}"))
         .collect();
@@ -49,11 +51,16 @@ fn a_launch_allocates_nothing_and_takes_no_lock() {
         ".version 7.0\n.target sm_75\n.address_size 64\n.entry k({}) {{ ret; }}",
         list.join(",")
     );
-    let module = Module::load(device, ptx.as_bytes(), &[], &mut None).unwrap();
-    let function = handles::insert::<Function>(module.function("k").unwrap());
-    let buffer = handles::insert::<Memory>(Memory::allocate(device, 64).unwrap());
-    let stream = handles::insert::<Stream>(Stream::create(device, 0, 0).unwrap());
-    let words = [[BUFFER.into(), buffer], [INT.into(), 7]].repeat(INLINE_ARGUMENTS / 2);
+    let [function, buffer, stream] = DeviceState::enter(0, "test", |state, entered| {
+        let module = Module::load(entered, ptx.as_bytes(), &[], &mut None)?;
+        Ok([
+            handles::insert(module.function(entered, "k")?),
+            handles::insert(Buffer::allocate(entered, state.pool, 64)?),
+            handles::insert(Stream::create(entered, state.queues, 0, 0)?),
+        ])
+    })
+    .unwrap();
+    let words = [[BUFFER.into(), buffer, 0], [INT.into(), 7, 0]].repeat(INLINE_ARGUMENTS / 2);
     let shape = Shape {
         grid: [1; 3],
         block: [1; 3],
@@ -62,10 +69,10 @@ fn a_launch_allocates_nothing_and_takes_no_lock() {
         cooperative: false,
     };
 
-    let mut recent = Recent::create();
+    let mut cache = HandleCache::default();
     let mut launch_on_both = move || {
         for stream in [handles::NONE, stream] {
-            submit(&mut recent, function, stream, &shape, &words, words.len()).unwrap();
+            submit(&mut cache, function, stream, &shape, &words, words.len()).unwrap();
         }
     };
     let (sender, allocations) = mpsc::channel();

@@ -3,8 +3,8 @@ package com.ibm.cuda;
 import java.util.Arrays;
 
 /**
- * A launch's arguments as Rust reads them: two words for each, followed by two for each field of
- * those that are structs. {@code src/bridge/words.rs} describes the words.
+ * A launch's arguments as Rust reads them: three words for each, and then for each field of those
+ * that are structs. {@code src/bridge/arguments.rs} describes the words.
  */
 final class Arguments {
   static final int EMPTY = 0;
@@ -20,6 +20,8 @@ final class Arguments {
   static final int BUFFER = 10;
   static final int STRUCT = 11;
   static final int ANY_STRUCT = 12;
+
+  private static final int WORDS = 3;
 
   /** Values that stand for a type, when a method is checked against a kernel. */
   enum Placeholder {
@@ -37,12 +39,12 @@ final class Arguments {
 
   private boolean taken;
 
-  /** The pairs of words in use. */
+  /** The arguments and fields in use. */
   int entries;
 
   Arguments(int count) {
     this.count = count;
-    this.words = new long[2 * count];
+    this.words = new long[WORDS * count];
     this.entries = count;
   }
 
@@ -56,7 +58,7 @@ final class Arguments {
   static Arguments borrow(Object[] values, int first) {
     int count = values.length - first;
     Arguments arguments = spare.get();
-    if (arguments == null || arguments.taken || arguments.words.length < 2 * count) {
+    if (arguments == null || arguments.taken || arguments.words.length < WORDS * count) {
       arguments = new Arguments(count);
       spare.set(arguments);
     }
@@ -74,29 +76,24 @@ final class Arguments {
     taken = false;
   }
 
-  /** Refuses a closed buffer in a value; only a closed view if {@code viewsOnly}. */
-  static void requireOpen(Object value, boolean viewsOnly) {
+  /** Refuses a closed buffer in a value. */
+  static void requireOpen(Object value) {
     if (value instanceof CudaBuffer) {
-      Region region = ((CudaBuffer) value).region;
-      if (viewsOnly) {
-        region.requireViewOpen();
-      } else {
-        region.requireOpen();
-      }
+      ((CudaBuffer) value).region.requireOpen();
     } else if (value instanceof CudaStruct) {
       for (Object field : ((CudaStruct) value).fields) {
-        requireOpen(field, viewsOnly);
+        requireOpen(field);
       }
     }
   }
 
   boolean isEmpty(int index) {
-    return words[2 * index] == EMPTY;
+    return words[WORDS * index] == EMPTY;
   }
 
   void put(int entry, long head, long value) {
-    words[2 * entry] = head;
-    words[2 * entry + 1] = value;
+    words[WORDS * entry] = head;
+    words[WORDS * entry + 1] = value;
   }
 
   /** Overwrites an argument, and drops the fields of the structs that are no longer there. */
@@ -106,11 +103,12 @@ final class Arguments {
       long[] old = words.clone();
       entries = count;
       for (int entry = 0; entry < entries; entry++) {
-        if ((byte) words[2 * entry] == STRUCT) {
-          long place = words[2 * entry + 1];
+        if ((byte) words[WORDS * entry] == STRUCT) {
+          long place = words[WORDS * entry + 1];
           int fields = (int) place;
-          System.arraycopy(old, 2 * (int) (place >>> 32), words, 2 * entries, 2 * fields);
-          words[2 * entry + 1] = (long) entries << 32 | fields;
+          System.arraycopy(
+              old, WORDS * (int) (place >>> 32), words, WORDS * entries, WORDS * fields);
+          words[WORDS * entry + 1] = (long) entries << 32 | fields;
           entries += fields;
         }
       }
@@ -121,8 +119,8 @@ final class Arguments {
   void put(int entry, Object value) {
     if (value instanceof CudaBuffer) {
       Region region = ((CudaBuffer) value).region;
-      region.requireViewOpen();
       put(entry, BUFFER | region.offset << 8, region.id);
+      words[WORDS * entry + 2] = region.view;
     } else if (value instanceof Integer) {
       put(entry, INT, (Integer) value);
     } else if (value instanceof Float) {
@@ -164,8 +162,8 @@ final class Arguments {
     int first = entries;
     Object[] fields = struct.fields;
     entries += fields.length;
-    if (words.length < 2 * entries) {
-      words = Arrays.copyOf(words, Math.max(2 * entries, 2 * words.length));
+    if (words.length < WORDS * entries) {
+      words = Arrays.copyOf(words, Math.max(WORDS * entries, 2 * words.length));
     }
     for (int index = 0; index < fields.length; index++) {
       put(first + index, fields[index]);

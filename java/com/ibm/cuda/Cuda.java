@@ -54,7 +54,8 @@ public final class Cuda {
   }
 
   /**
-   * Extension: reports the driver and the devices, or the reason for none.
+   * Extension: reports the driver and the devices, or the reason for none. For each device it says
+   * whether work is queued, and if not, why.
    *
    * @return a few lines for people to read
    */

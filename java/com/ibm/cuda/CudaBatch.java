@@ -1,33 +1,38 @@
 package com.ibm.cuda;
 
+import java.lang.ref.Reference;
+
 /**
- * Extension: while a batch is open, launches on its stream are checked at once, queued, and
- * submitted in groups, which is several times faster for short kernels.
+ * Extension: a hint that a long run of work is coming on a stream.
+ *
+ * <p>Every stream queues its work and submits it in groups, and learns how long a program's runs
+ * are. While a batch is open it gathers full groups from the first call on, however slowly the
+ * calls come. Results and errors are the same with and without one. Batches may nest.
  *
  * <pre>{@code
  * try (CudaBatch batch = stream.batch()) {
  *   for (int step = 0; step < n; step++) kernel.launch(grid, a, b, step);
  * }
  * }</pre>
- *
- * <p>The results are those of the same program without the batch, because any operation that could
- * tell the difference submits the queue first. If the driver refuses a queued launch, those behind
- * it are dropped, and the batch's next launch or its close throws. Batches may nest.
  */
 public final class CudaBatch implements AutoCloseable {
   private final long id;
+  private final LeakWatch watch;
 
-  CudaBatch(long id) {
-    this.id = id;
+  CudaBatch(CudaDevice device, long stream) throws CudaException {
+    this.id = Native.batchOpen(device.id(), stream);
+    this.watch = new LeakWatch(this, LeakWatch.Kind.BATCH, id, device);
   }
 
   /**
-   * Submits the queued launches, without waiting for them.
+   * Submits the queued work, without waiting for it.
    *
-   * @throws CudaException if the driver refused one
+   * @throws CudaException if the device reports an error
    */
   @Override
   public void close() throws CudaException {
     Native.batchClose(id);
+    watch.dismiss();
+    Reference.reachabilityFence(this);
   }
 }

@@ -17,8 +17,10 @@ import java.nio.ShortBuffer;
  * moved must fit, or the call gives {@link IndexOutOfBoundsException}. Values are little-endian on
  * the device, whatever a typed buffer's order; a {@link ByteBuffer} is copied as it is.
  *
- * <p>Methods that take no stream use the default stream. A copy to or from the host has finished
- * when it returns; fills, copies between devices and the {@code Async} methods are only queued.
+ * <p>Methods that take no stream use the default stream. A copy to the host has finished when it
+ * returns. A copy from the host has taken its data by then, and all later work sees it. Fills,
+ * copies between buffers and the {@code Async} methods only start. The ranges of a copy between
+ * buffers may overlap, as those of {@link System#arraycopy} may.
  */
 public final class CudaBuffer implements AutoCloseable {
   /** Addresses and offsets must leave a byte of their word free. */
@@ -26,12 +28,10 @@ public final class CudaBuffer implements AutoCloseable {
 
   final Region region;
 
-  final boolean isView;
+  /** Keeps the buffer or module that owns the memory from being reported while a view lives. */
+  private final Object owner;
 
-  /** Keeps the buffer that owns the memory from being reported as dropped while a view lives. */
-  private final CudaBuffer owner;
-
-  /** Null unless closing this frees memory. */
+  /** Null for a view. */
   private final LeakWatch watch;
 
   /**
@@ -42,32 +42,30 @@ public final class CudaBuffer implements AutoCloseable {
    * @throws CudaException if there is not enough memory
    */
   public CudaBuffer(CudaDevice device, long byteCount) throws CudaException {
-    this.region = new Region(Native.bufferAllocate(device.id(), byteCount), 0, byteCount);
-    this.isView = false;
+    this.region = new Region(Native.bufferAllocate(device.id(), byteCount), byteCount);
     this.owner = this;
-    this.watch = new LeakWatch(this, region.id, byteCount, device.getDeviceId());
+    this.watch = new LeakWatch(this, LeakWatch.Kind.BUFFER, region.id, device, byteCount);
   }
 
-  /** Makes a view. The owner is null if it is a module. */
-  CudaBuffer(Region region, CudaBuffer owner) {
+  /** Makes a view. */
+  CudaBuffer(Region region, Object owner) {
     this.region = region;
-    this.isView = true;
     this.owner = owner;
     this.watch = null;
   }
 
-  private CudaBuffer(Region foreign) {
+  private CudaBuffer(CudaDevice device, Region foreign) {
     this.region = foreign;
-    this.isView = false;
     this.owner = this;
-    this.watch = null;
+    this.watch =
+        new LeakWatch(this, LeakWatch.Kind.WRAPPED_BUFFER, region.id, device, region.length);
   }
 
   /**
    * Extension: uses memory that another library owns. Close the result before that library frees
    * the memory; closing waits for its uses and frees nothing. A wrong address is not detected.
    *
-   * <p>From now on the device's default stream does not batch.
+   * <p>The device queues no work until the result is closed.
    *
    * @param device the device whose primary context holds the memory
    * @param address its device address
@@ -85,20 +83,19 @@ public final class CudaBuffer implements AutoCloseable {
           String.format("%s bytes at 0x%x cannot be device memory", byteCount, address));
     }
     return new CudaBuffer(
-        new Region(Native.bufferWrap(device.id(), address, byteCount), 0, byteCount));
+        device, new Region(Native.bufferWrap(device.id(), address, byteCount), byteCount));
   }
 
   /**
    * Extension: gives the device address, for another library to use while this buffer is open.
    *
-   * <p>From now on the device's default stream does not batch.
+   * <p>The device queues no work until this buffer, or the one that it is a view of, is closed.
    *
    * @return the address of this buffer's first byte
    * @throws CudaException if the device reports an error
    */
   public long getAddress() throws CudaException {
-    region.requireViewOpen();
-    return Native.bufferAddress(region.id) + region.offset;
+    return Native.bufferAddress(region.id, region.view) + region.offset;
   }
 
   /**
@@ -135,7 +132,7 @@ public final class CudaBuffer implements AutoCloseable {
       return this;
     }
     return new CudaBuffer(
-        new Region(region.id, region.offset + fromOffset, toOffset - fromOffset), owner);
+        Region.view(region.id, region.offset + fromOffset, toOffset - fromOffset), owner);
   }
 
   /**
@@ -145,12 +142,8 @@ public final class CudaBuffer implements AutoCloseable {
    */
   @Override
   public void close() throws CudaException {
-    if (isView) {
-      region.closeView();
-      return;
-    }
     try {
-      Native.bufferClose(region.id);
+      region.close();
       if (watch != null) {
         watch.dismiss();
       }

@@ -405,20 +405,6 @@ public final class CudaDevice {
    * @throws CudaException if the attribute or the device does not exist
    */
   public int getAttribute(int attribute) throws CudaException {
-    boolean known =
-        attribute == ATTRIBUTE_COMPUTE_CAPABILITY
-            || (attribute >= 1
-                && attribute <= ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED
-                && attribute != 15
-                && attribute != 44);
-    if (!known) {
-      throw new CudaException(
-          CudaError.InvalidValue,
-          "getAttribute failed: CUDA_ERROR_INVALID_VALUE (invalid argument); "
-              + attribute
-              + " is not an ATTRIBUTE constant of CudaDevice",
-          false);
-    }
     return Native.deviceAttribute(id(), attribute);
   }
 
@@ -595,13 +581,13 @@ public final class CudaDevice {
   }
 
   /**
-   * Extension: starts batching the launches on the default stream.
+   * Extension: says that a long run of work is coming on the default stream.
    *
    * @return the batch, to be closed
    * @throws CudaException if the device reports an error
    */
   public CudaBatch batch() throws CudaException {
-    return new CudaBatch(Native.batchOpen(id(), Native.DEFAULT_STREAM));
+    return new CudaBatch(this, Native.DEFAULT_STREAM);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package com.ibm.cuda;
 
+import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -18,6 +19,7 @@ public final class CudaEvent implements AutoCloseable {
   public static final int FLAG_INTERPROCESS = 4;
 
   final long id;
+  private final LeakWatch watch;
 
   /** Replaced by each recording. Its waiters share one future, which costs the driver a stream. */
   private volatile AtomicReference<CompletableFuture<Void>> pending = new AtomicReference<>();
@@ -41,6 +43,7 @@ public final class CudaEvent implements AutoCloseable {
    */
   public CudaEvent(CudaDevice device, int flags) throws CudaException {
     this.id = Native.eventCreate(device.id(), flags);
+    this.watch = new LeakWatch(this, LeakWatch.Kind.EVENT, id, device);
   }
 
   /**
@@ -65,6 +68,7 @@ public final class CudaEvent implements AutoCloseable {
 
   private void record(CudaDevice device, long stream) throws CudaException {
     Native.eventRecord(id, device.id(), stream);
+    Reference.reachabilityFence(this);
     pending = new AtomicReference<>();
   }
 
@@ -74,7 +78,9 @@ public final class CudaEvent implements AutoCloseable {
    * @return {@link CudaError#Success}, {@link CudaError#NotReady} or the code of a failure
    */
   public int query() {
-    return Native.eventQuery(id);
+    int code = Native.eventQuery(id);
+    Reference.reachabilityFence(this);
+    return code;
   }
 
   /**
@@ -84,6 +90,7 @@ public final class CudaEvent implements AutoCloseable {
    */
   public void synchronize() throws CudaException {
     Native.eventSynchronize(id);
+    Reference.reachabilityFence(this);
   }
 
   /**
@@ -98,6 +105,7 @@ public final class CudaEvent implements AutoCloseable {
     if (shared == null || query() != CudaError.NotReady || shared.isDone()) {
       shared = Completions.of(callback -> Native.eventAddCallback(id, callback));
       latest.set(shared);
+      Reference.reachabilityFence(this);
     }
     return Completions.follow(shared);
   }
@@ -110,7 +118,10 @@ public final class CudaEvent implements AutoCloseable {
    * @throws CudaException if either has not happened, was never recorded or keeps no time
    */
   public float elapsedTimeSince(CudaEvent priorEvent) throws CudaException {
-    return Native.eventElapsed(id, priorEvent.id);
+    float milliseconds = Native.eventElapsed(id, priorEvent.id);
+    Reference.reachabilityFence(this);
+    Reference.reachabilityFence(priorEvent);
+    return milliseconds;
   }
 
   /**
@@ -121,5 +132,7 @@ public final class CudaEvent implements AutoCloseable {
   @Override
   public void close() throws CudaException {
     Native.eventClose(id);
+    watch.dismiss();
+    Reference.reachabilityFence(this);
   }
 }

@@ -1,5 +1,7 @@
 package com.ibm.cuda;
 
+import java.lang.ref.Reference;
+
 /** A kernel's code in a module. Wrap it in a {@link CudaKernel} to launch it. */
 public final class CudaFunction {
   /** The compute capability that the machine code is for, as ten times major plus minor. */
@@ -23,12 +25,14 @@ public final class CudaFunction {
   /** The bytes of static shared memory for each block. */
   public static final int ATTRIBUTE_SHARED_SIZE_BYTES = 1;
 
-  final CudaDevice device;
+  /** Keeps the module from being reported as dropped while its kernels are in use. */
+  final CudaModule module;
+
   final long id;
   final String signature;
 
-  CudaFunction(CudaDevice device, long id) {
-    this.device = device;
+  CudaFunction(CudaModule module, long id) {
+    this.module = module;
     this.id = id;
     this.signature = Native.functionSignature(id);
   }
@@ -76,7 +80,7 @@ public final class CudaFunction {
     if (grid == null) {
       // A closed buffer is reported before a missing grid.
       for (Object value : values) {
-        Arguments.requireOpen(value, false);
+        Arguments.requireOpen(value);
       }
       throw new NullPointerException("grid");
     }
@@ -100,10 +104,7 @@ public final class CudaFunction {
         clustered ? cluster.y : 0,
         clustered ? cluster.z : 0,
         grid.cooperative);
-    if (RecordedViews.isCollecting()) {
-      for (Object value : values) {
-        RecordedViews.note(value);
-      }
-    }
+    // Rust forgets that a view was closed once it has been collected.
+    Reference.reachabilityFence(values);
   }
 }

@@ -2,9 +2,11 @@ package com.ibm.cuda;
 
 /** A {@code __device__} or {@code __constant__} variable of a module. */
 public final class CudaGlobal {
+  private final CudaModule module;
   private final long id;
 
-  CudaGlobal(long id) {
+  CudaGlobal(CudaModule module, long id) {
+    this.module = module;
     this.id = id;
   }
 
@@ -15,6 +17,6 @@ public final class CudaGlobal {
    * @return a new view of all the variable's bytes
    */
   public CudaBuffer asBuffer() {
-    return new CudaBuffer(new Region(id, 0, Native.bufferLength(id)), null);
+    return new CudaBuffer(Region.view(id, 0, Native.bufferLength(id, 0)), module);
   }
 }

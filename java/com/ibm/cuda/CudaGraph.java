@@ -1,5 +1,7 @@
 package com.ibm.cuda;
 
+import java.lang.ref.Reference;
+
 /** Extension: work that {@link CudaStream#record} has recorded, to be replayed at little cost. */
 public final class CudaGraph implements AutoCloseable {
   /** Code that submits the work to record. */
@@ -13,11 +15,12 @@ public final class CudaGraph implements AutoCloseable {
     void run() throws CudaException;
   }
 
-  private final RecordedViews views = new RecordedViews();
   private final long id;
+  private final LeakWatch watch;
 
   CudaGraph(CudaStream stream, Recording body) throws CudaException {
-    this.id = Native.graphRecord(stream.id, () -> views.collect(body));
+    this.id = Native.graphRecord(stream.id, body);
+    this.watch = new LeakWatch(this, LeakWatch.Kind.GRAPH, id, stream.device);
   }
 
   /**
@@ -29,8 +32,8 @@ public final class CudaGraph implements AutoCloseable {
    * @throws IllegalStateException if one of its buffers or modules has been closed
    */
   public void launch(CudaStream stream) throws CudaException {
-    views.requireOpen();
     Native.graphLaunch(id, CudaStream.idOf(stream));
+    Reference.reachabilityFence(this);
   }
 
   /**
@@ -41,5 +44,7 @@ public final class CudaGraph implements AutoCloseable {
   @Override
   public void close() throws CudaException {
     Native.graphClose(id);
+    watch.dismiss();
+    Reference.reachabilityFence(this);
   }
 }

@@ -16,9 +16,6 @@ public class CudaKernel {
     /** The lowest empty slot, or the number of slots. */
     private int firstEmpty;
 
-    /** Rust checks every other buffer. */
-    private boolean mayHoldViews;
-
     /**
      * Makes empty slots.
      *
@@ -56,7 +53,6 @@ public class CudaKernel {
       this.arguments = new Arguments(that.arguments);
       this.held = that.held.clone();
       this.firstEmpty = that.firstEmpty;
-      this.mayHoldViews = that.mayHoldViews;
     }
 
     @Override
@@ -260,11 +256,9 @@ public class CudaKernel {
     }
 
     private Parameters setObject(int index, Object value) {
-      Arguments.requireOpen(value, false);
+      Arguments.requireOpen(value);
       checkIndex(index);
       arguments.replace(index, value);
-      mayHoldViews |=
-          value instanceof CudaBuffer ? ((CudaBuffer) value).isView : value instanceof CudaStruct;
       return filled(
           index, value instanceof CudaBuffer || value instanceof CudaStruct ? value : null);
     }
@@ -290,11 +284,6 @@ public class CudaKernel {
                 "argument %s (index %s) of kernel %s has not been set",
                 firstEmpty + 1, firstEmpty, function.signature));
       }
-      if (mayHoldViews) {
-        for (Object value : held) {
-          Arguments.requireOpen(value, true);
-        }
-      }
       function.launch(grid, arguments, held);
     }
   }
@@ -308,12 +297,12 @@ public class CudaKernel {
    * @param function the code to launch
    */
   public CudaKernel(CudaModule module, CudaFunction function) {
-    if (!module.device.equals(function.device)) {
+    if (!module.device.equals(function.module.device)) {
       throw new IllegalArgumentException(
           "the module is on device "
               + module.device.getDeviceId()
               + ", but the function is on device "
-              + function.device.getDeviceId());
+              + function.module.device.getDeviceId());
     }
     this.function = function;
   }

@@ -2,12 +2,14 @@ package com.ibm.cuda;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.ref.Reference;
 import java.util.Objects;
 
 /** Links pieces of device code into one image. */
 public final class CudaLinker implements AutoCloseable {
   private final JitResults results;
   private final long id;
+  private final LeakWatch watch;
 
   /**
    * Makes a linker with the driver's defaults.
@@ -30,6 +32,7 @@ public final class CudaLinker implements AutoCloseable {
     CudaJitOptions chosen = CudaJitOptions.orDefault(options);
     this.id = Native.linkerCreate(device.id(), chosen.settings());
     this.results = new JitResults(chosen.results);
+    this.watch = new LeakWatch(this, LeakWatch.Kind.LINKER, id, device);
   }
 
   /**
@@ -55,13 +58,13 @@ public final class CudaLinker implements AutoCloseable {
    * @return this linker
    * @throws CudaException if the input is refused; the message has the log
    */
-  @SuppressWarnings("EnumOrdinal") // Rust has a table in this order, which the API fixes.
   public CudaLinker add(CudaJitInputType type, byte[] data, String name, CudaJitOptions options)
       throws CudaException {
-    int kind = type.ordinal();
+    int kind = type.value;
     Objects.requireNonNull(data, "data");
     CudaJitOptions chosen = CudaJitOptions.orDefault(options);
     Native.linkerAdd(id, kind, data, name, chosen.settings(), results, chosen.results);
+    Reference.reachabilityFence(this);
     return this;
   }
 
@@ -104,7 +107,9 @@ public final class CudaLinker implements AutoCloseable {
    * @throws CudaException if linking fails; the message has the log
    */
   public byte[] complete() throws CudaException {
-    return Native.linkerComplete(id, results);
+    byte[] cubin = Native.linkerComplete(id, results);
+    Reference.reachabilityFence(this);
+    return cubin;
   }
 
   /**
@@ -141,6 +146,8 @@ public final class CudaLinker implements AutoCloseable {
    */
   public void destroy() throws CudaException {
     Native.linkerDestroy(id);
+    watch.dismiss();
+    Reference.reachabilityFence(this);
   }
 
   /**

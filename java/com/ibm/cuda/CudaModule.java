@@ -2,6 +2,7 @@ package com.ibm.cuda;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.ref.Reference;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,6 +50,7 @@ public final class CudaModule implements AutoCloseable {
 
   final CudaDevice device;
   private final long id;
+  private final LeakWatch watch;
   private final Map<String, CudaFunction> functions = new ConcurrentHashMap<>();
   private final Map<String, CudaGlobal> globals = new ConcurrentHashMap<>();
   private final Map<String, CudaSurface> surfaces = new ConcurrentHashMap<>();
@@ -106,6 +108,14 @@ public final class CudaModule implements AutoCloseable {
   private CudaModule(CudaDevice device, long id) {
     this.device = device;
     this.id = id;
+    this.watch = new LeakWatch(this, LeakWatch.Kind.MODULE, id, device);
+  }
+
+  /** Refuses a file that is too large before it has been read into the heap. */
+  private static void checkSize(long bytes, boolean isSource) throws CudaException {
+    if (NativeLibrary.isLoaded()) {
+      Native.moduleCheckSize(bytes, isSource);
+    }
   }
 
   private static long load(CudaDevice device, byte[] image, CudaJitOptions options)
@@ -115,8 +125,9 @@ public final class CudaModule implements AutoCloseable {
     return Native.moduleLoad(device.id(), image, options.settings(), options.results);
   }
 
-  static byte[] readImage(InputStream input) throws IOException {
+  static byte[] readImage(InputStream input) throws CudaException, IOException {
     try (input) {
+      checkSize(input.available(), false);
       return input.readAllBytes();
     }
   }
@@ -172,6 +183,7 @@ public final class CudaModule implements AutoCloseable {
    */
   public static CudaModule compile(CudaDevice device, Path file, CudaCompileOptions options)
       throws CudaException, IOException {
+    checkSize(Files.size(file), true);
     return compile(device, Files.readAllBytes(file), file.toString(), options);
   }
 
@@ -193,7 +205,7 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException with code -500 and the candidates, if the name fits no kernel or several
    */
   public CudaFunction getFunction(String name) throws CudaException {
-    return lookUp(functions, name, () -> new CudaFunction(device, Native.moduleFunction(id, name)));
+    return lookUp(functions, name, () -> new CudaFunction(this, Native.moduleFunction(id, name)));
   }
 
   /**
@@ -204,7 +216,7 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException with code -500 if there is none
    */
   public CudaGlobal getGlobal(String name) throws CudaException {
-    return lookUp(globals, name, () -> new CudaGlobal(Native.moduleGlobal(id, name)));
+    return lookUp(globals, name, () -> new CudaGlobal(this, Native.moduleGlobal(id, name)));
   }
 
   /**
@@ -262,6 +274,8 @@ public final class CudaModule implements AutoCloseable {
    */
   public void unload() throws CudaException {
     Native.moduleUnload(id);
+    watch.dismiss();
+    Reference.reachabilityFence(this);
   }
 
   /**

@@ -1,5 +1,6 @@
 package com.ibm.cuda;
 
+import java.lang.ref.Reference;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
@@ -13,6 +14,7 @@ public final class CudaStream implements AutoCloseable {
 
   final CudaDevice device;
   final long id;
+  private final LeakWatch watch;
 
   /**
    * Makes a stream with {@link #FLAG_DEFAULT} and priority 0.
@@ -39,6 +41,7 @@ public final class CudaStream implements AutoCloseable {
   private CudaStream(CudaDevice device, long id) {
     this.device = device;
     this.id = id;
+    this.watch = new LeakWatch(this, LeakWatch.Kind.STREAM, id, device);
   }
 
   static long idOf(CudaStream stream) {
@@ -47,11 +50,11 @@ public final class CudaStream implements AutoCloseable {
 
   /**
    * Extension: uses a stream that another library owns. Close the result before that library
-   * destroys the stream; closing destroys nothing. A wrong handle can crash the JVM. The stream
-   * does not batch.
+   * destroys the stream; closing destroys nothing. A wrong handle can crash the JVM. The device
+   * queues no work until the result is closed.
    *
    * @param device the device whose primary context holds the stream
-   * @param handle a {@code CUstream}, or 0 for the default stream
+   * @param handle a {@code CUstream}, or 0 for the default stream; not 2, the per-thread stream
    * @return a stream over that handle
    * @throws CudaException if the device reports an error
    */
@@ -60,8 +63,8 @@ public final class CudaStream implements AutoCloseable {
   }
 
   /**
-   * Extension: gives the handle, for another library to use while this stream is open. From now on
-   * the stream does not batch.
+   * Extension: gives the handle, for another library to use while this stream is open. The device
+   * queues no work until this stream is closed.
    *
    * @return the {@code CUstream}
    * @throws CudaException if the device reports an error
@@ -116,6 +119,7 @@ public final class CudaStream implements AutoCloseable {
    */
   public void waitFor(CudaEvent event) throws CudaException {
     Native.eventPrecede(event.id, id);
+    Reference.reachabilityFence(event);
   }
 
   /**
@@ -145,13 +149,13 @@ public final class CudaStream implements AutoCloseable {
   }
 
   /**
-   * Extension: starts batching the launches on this stream.
+   * Extension: says that a long run of work is coming on this stream.
    *
    * @return the batch, to be closed
    * @throws CudaException if the device reports an error
    */
   public CudaBatch batch() throws CudaException {
-    return new CudaBatch(Native.batchOpen(device.id(), id));
+    return new CudaBatch(device, id);
   }
 
   /**
@@ -178,5 +182,7 @@ public final class CudaStream implements AutoCloseable {
   @Override
   public void close() throws CudaException {
     Native.streamClose(id);
+    watch.dismiss();
+    Reference.reachabilityFence(this);
   }
 }

@@ -19,7 +19,7 @@ public final class CudaStruct {
   /** Each is null, a boxed primitive, a buffer or a struct. */
   final Object[] fields;
 
-  /** The greatest of its own and its fields'. */
+  /** The least that was asked for. Rust raises it to that of the fields. */
   final int alignment;
 
   private final int values;
@@ -28,27 +28,16 @@ public final class CudaStruct {
   CudaStruct(Object[] fields, int alignment) {
     int count = 0;
     int below = 0;
-    int widest = alignment;
     for (Object field : fields) {
       CudaStruct nested = field instanceof CudaStruct ? (CudaStruct) field : null;
       count = checkSize(count + (nested == null ? 1 : nested.values));
       below = Math.max(below, nested == null ? 0 : nested.depth);
-      widest = Math.max(widest, nested == null ? sizeOf(field) : nested.alignment);
     }
     checkDepth(below);
     this.fields = fields;
-    this.alignment = widest;
+    this.alignment = alignment;
     this.values = Math.max(count, 1);
     this.depth = below + 1;
-  }
-
-  private static int sizeOf(Object scalar) {
-    if (scalar instanceof Float || scalar instanceof Integer) {
-      return 4;
-    } else if (scalar instanceof Short || scalar instanceof Character) {
-      return 2;
-    }
-    return scalar instanceof Byte || scalar instanceof Boolean ? 1 : 8;
   }
 
   static int checkSize(int values) {

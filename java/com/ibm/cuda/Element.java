@@ -10,7 +10,7 @@ import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 
-/** The seven element types, and what NIO offers only for each on its own. Rust knows the order. */
+/** The seven element types, and what NIO offers only for each on its own. */
 enum Element {
   BYTE(1),
   CHAR(2),

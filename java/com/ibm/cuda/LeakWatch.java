@@ -1,26 +1,64 @@
 package com.ibm.cuda;
 
 import java.lang.ref.Cleaner;
+import java.util.function.LongPredicate;
 
-/** Reports a buffer that is collected unclosed. It is not freed: a kernel may know its address. */
+/**
+ * Reports an object that is collected unclosed. A class whose objects are then released has to keep
+ * each one reachable for as long as a native call has its id.
+ */
 final class LeakWatch implements Runnable {
-  private static final Cleaner CLEANER = Cleaner.create();
-  private static final boolean TRACE = Settings.traceAllocations();
+  /** The classes that are watched, and what becomes of an unclosed object. */
+  enum Kind {
+    BUFFER("CudaBuffer", Native::bufferAbandon, "its memory stays allocated"),
+    WRAPPED_BUFFER("CudaBuffer", Native::bufferAbandon, "its device queues no more work"),
+    MODULE("CudaModule", Native::moduleAbandon, "it stays loaded"),
+    STREAM("CudaStream", Native::streamAbandon, "it stays open"),
+    EVENT("CudaEvent", Native::eventAbandon, "it has been closed now"),
+    GRAPH("CudaGraph", Native::graphAbandon, "it has been closed now"),
+    LINKER("CudaLinker", Native::linkerAbandon, "it has been closed now"),
+    BATCH("CudaBatch", Native::batchAbandon, "it has been closed now");
 
+    private final String className;
+    private final String consequence;
+
+    /** Tells Rust of the collection, and returns whether the object was open. */
+    @SuppressWarnings("ImmutableEnumChecker") // Each is a static method.
+    private final LongPredicate abandon;
+
+    Kind(String className, LongPredicate abandon, String consequence) {
+      this.className = className;
+      this.abandon = abandon;
+      this.consequence = consequence;
+    }
+  }
+
+  static final Cleaner CLEANER = Cleaner.create();
+
+  private static final boolean TRACE = Settings.traceAllocations();
+  private static final long NO_LENGTH = -1;
+
+  private final Kind kind;
   private final long id;
-  private final long length;
   private final int device;
-  private final Throwable origin = TRACE ? new Throwable("the buffer was allocated here") : null;
+  private final long length;
+  private final Throwable origin = TRACE ? new Throwable("it was allocated here") : null;
   private final Cleaner.Cleanable registration;
   private boolean dismissed;
 
-  LeakWatch(CudaBuffer buffer, long id, long length, int device) {
-    this.id = id;
-    this.length = length;
-    this.device = device;
-    this.registration = CLEANER.register(buffer, this);
+  LeakWatch(Object watched, Kind kind, long id, CudaDevice device) {
+    this(watched, kind, id, device, NO_LENGTH);
   }
 
+  LeakWatch(Object watched, Kind kind, long id, CudaDevice device, long length) {
+    this.kind = kind;
+    this.id = id;
+    this.device = device.getDeviceId();
+    this.length = length;
+    this.registration = CLEANER.register(watched, this);
+  }
+
+  /** Spares the collector an object that has been closed. */
   void dismiss() {
     dismissed = true;
     registration.clean();
@@ -28,14 +66,14 @@ final class LeakWatch implements Runnable {
 
   @Override
   public void run() {
-    if (!dismissed && Native.bufferAbandon(id)) {
+    if (!dismissed && kind.abandon.test(id)) {
+      String size = length == NO_LENGTH ? "" : " of " + length + " bytes";
       String advice =
           TRACE ? "" : "; run with -Dferrocuda.traceAllocations=true to see where it was allocated";
       String message =
           String.format(
-              "A CudaBuffer of %s bytes on device %s was dropped without close(), so its memory"
-                  + " stays allocated%s",
-              length, device, advice);
+              "A %s%s on device %s was dropped without close(), so %s%s",
+              kind.className, size, device, kind.consequence, advice);
       Settings.logger().log(System.Logger.Level.WARNING, message, origin);
     }
   }

@@ -22,7 +22,7 @@ final class Native {
 
   static native String describe();
 
-  static native void requireOrdinaryCaller() throws CudaException;
+  static native void turnQueueOff();
 
   static native ByteBuffer pinnedAllocate(int length) throws CudaException;
 
@@ -65,33 +65,49 @@ final class Native {
 
   static native long bufferWrap(int device, long address, long length) throws CudaException;
 
-  static native long bufferLength(long id);
+  static native long bufferLength(long id, long view);
 
-  static native long bufferAddress(long id) throws CudaException;
+  static native long bufferAddress(long id, long view) throws CudaException;
 
-  static native void bufferClose(long id) throws CudaException;
+  static native void bufferClose(long id, long view) throws CudaException;
 
-  static native boolean bufferAbandon(long id);
+  static native void bufferForgetView(long id, long view);
 
   static native void bufferFill(
-      long id, long offset, long length, int value, int width, long stream) throws CudaException;
+      long id, long view, long offset, long length, int value, int width, long stream)
+      throws CudaException;
 
   static native void bufferCopy(
-      long id, long offset, long length, long source, long from, long stream) throws CudaException;
+      long id,
+      long view,
+      long offset,
+      long length,
+      long source,
+      long sourceView,
+      long from,
+      long stream)
+      throws CudaException;
 
   static native void bufferCopyArray(
-      long id, long offset, long length, boolean up, Object array, int kind, int first)
+      long id, long view, long offset, long length, boolean up, Object array, int first)
       throws CudaException;
 
-  static native void bufferCopyHeap(long id, long offset, long length, boolean up, Buffer buffer)
-      throws CudaException;
+  static native void bufferCopyHeap(
+      long id, long view, long offset, long length, boolean up, Buffer buffer) throws CudaException;
 
   static native void bufferCopyDirect(
-      long id, long offset, long length, boolean up, Buffer buffer, long from, int swap)
+      long id, long view, long offset, long length, boolean up, Buffer buffer, long from, int swap)
       throws CudaException;
 
   static native void bufferCopyPinned(
-      long id, long offset, long length, boolean up, Buffer buffer, long from, long stream)
+      long id,
+      long view,
+      long offset,
+      long length,
+      boolean up,
+      Buffer buffer,
+      long from,
+      long stream)
       throws CudaException;
 
   static native long streamCreate(int device, int flags, int priority) throws CudaException;
@@ -155,7 +171,9 @@ final class Native {
       String cache)
       throws CudaException;
 
-  static native void moduleRequireLoaded(long id);
+  static native void moduleCheckSize(long bytes, boolean isSource) throws CudaException;
+
+  static native void moduleRequireLoaded(long id) throws CudaException;
 
   static native long moduleFunction(long id, String name) throws CudaException;
 
@@ -210,6 +228,20 @@ final class Native {
   static native long functionGridFor(long id, long elements, int shared) throws CudaException;
 
   static native int functionResidentBlocks(long id, int threads, int shared) throws CudaException;
+
+  static native boolean bufferAbandon(long id);
+
+  static native boolean moduleAbandon(long id);
+
+  static native boolean streamAbandon(long id);
+
+  static native boolean eventAbandon(long id);
+
+  static native boolean graphAbandon(long id);
+
+  static native boolean linkerAbandon(long id);
+
+  static native boolean batchAbandon(long id);
 
   /** Called by Rust, to make the exception for a failure. */
   static Throwable exception(int code, String message, boolean fatal) {

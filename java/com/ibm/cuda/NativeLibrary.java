@@ -70,6 +70,9 @@ final class NativeLibrary {
         if (driver != null) {
           Native.useDriver(driver);
         }
+        if (!Settings.queue()) {
+          Native.turnQueueOff();
+        }
         return null;
       } catch (IllegalCallerException e) {
         return warn(nativeAccessDenied());

@@ -2,25 +2,39 @@ package com.ibm.cuda;
 
 import java.nio.Buffer;
 import java.nio.ReadOnlyBufferException;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** The bytes behind a {@link CudaBuffer}, and the few operations that all its overloads become. */
 final class Region {
   static final boolean UP = true;
   static final boolean DOWN = false;
 
+  private static final AtomicLong views = new AtomicLong();
+
   /** The allocation's id, which Rust refuses once the owner is closed. */
   final long id;
+
+  /** What Rust knows a view by, once it has been closed or recorded; 0 for the owner. */
+  final long view;
 
   final long offset;
   final long length;
 
-  /** For views, which Rust does not know of. */
-  private volatile boolean closed;
+  /** The whole of an allocation, as its owner has it. */
+  Region(long id, long length) {
+    this(id, 0, 0, length);
+  }
 
-  Region(long id, long offset, long length) {
+  private Region(long id, long view, long offset, long length) {
     this.id = id;
+    this.view = view;
     this.offset = offset;
     this.length = length;
+  }
+
+  /** A new view of part of an allocation. */
+  static Region view(long id, long offset, long length) {
+    return new Region(id, views.incrementAndGet(), offset, length);
   }
 
   static void checkRange(long from, long to, long length) {
@@ -32,21 +46,17 @@ final class Region {
     }
   }
 
-  void closeView() throws CudaException {
-    Native.requireOrdinaryCaller();
-    closed = true;
-  }
-
-  /** Enough before a native call, which checks the owner. */
-  void requireViewOpen() {
-    if (closed) {
-      throw new IllegalStateException("the buffer is closed; close a view only after its last use");
+  void close() throws CudaException {
+    Native.bufferClose(id, view);
+    if (view != 0) {
+      long owner = id;
+      long number = view;
+      LeakWatch.CLEANER.register(this, () -> Native.bufferForgetView(owner, number));
     }
   }
 
   void requireOpen() {
-    requireViewOpen();
-    Native.bufferLength(id);
+    Native.bufferLength(id, view);
   }
 
   /** Checks that {@code count} elements fit, and returns their size in bytes. */
@@ -54,34 +64,31 @@ final class Region {
     if (count < 0 || count > length / size) {
       throw new IndexOutOfBoundsException(Long.toString(count));
     }
-    requireViewOpen();
     return count * size;
   }
 
   void fill(int value, int size, long count, CudaStream stream) throws CudaException {
-    Native.bufferFill(id, offset, admit(count, size), value, size, CudaStream.idOf(stream));
-    RecordedViews.note(this);
+    Native.bufferFill(id, view, offset, admit(count, size), value, size, CudaStream.idOf(stream));
   }
 
   void copyFrom(Region source, long from, long to, CudaStream stream) throws CudaException {
     checkRange(from, to, source.length);
     long bytes = admit(to - from, 1);
-    source.requireViewOpen();
-    Native.bufferCopy(id, offset, bytes, source.id, source.offset + from, CudaStream.idOf(stream));
-    RecordedViews.note(this);
-    RecordedViews.note(source);
+    Native.bufferCopy(
+        id,
+        view,
+        offset,
+        bytes,
+        source.id,
+        source.view,
+        source.offset + from,
+        CudaStream.idOf(stream));
   }
 
   void copy(boolean up, Object array, Element element, int arrayLength, int from, int to)
       throws CudaException {
     checkRange(from, to, arrayLength);
-    copyArray(up, array, element, from, admit(to - from, element.size));
-  }
-
-  @SuppressWarnings("EnumOrdinal") // Rust has a table in this order.
-  private void copyArray(boolean up, Object array, Element element, int first, long bytes)
-      throws CudaException {
-    Native.bufferCopyArray(id, offset, bytes, up, array, element.ordinal(), first);
+    Native.bufferCopyArray(id, view, offset, admit(to - from, element.size), up, array, from);
   }
 
   void copy(boolean up, Buffer buffer) throws CudaException {
@@ -90,13 +97,14 @@ final class Region {
     Element element = Element.of(window);
     long bytes = admit(up, window, element);
     if (window.hasArray()) {
-      copyArray(up, window.array(), element, window.arrayOffset() + window.position(), bytes);
+      int first = window.arrayOffset() + window.position();
+      Native.bufferCopyArray(id, view, offset, bytes, up, window.array(), first);
     } else if (window.isDirect()) {
       element.requireAccessible(window);
       int swap = element.isSwapped(window) ? element.size : 1;
-      Native.bufferCopyDirect(id, offset, bytes, up, window, start(window, element), swap);
+      Native.bufferCopyDirect(id, view, offset, bytes, up, window, start(window, element), swap);
     } else {
-      Native.bufferCopyHeap(id, offset, bytes, up, window.slice());
+      Native.bufferCopyHeap(id, view, offset, bytes, up, window.slice());
     }
     buffer.position(window.limit());
   }
@@ -112,8 +120,7 @@ final class Region {
               + (up ? "copyFrom" : "copyTo"));
     }
     long from = window.isDirect() ? start(window, element) : 0;
-    Native.bufferCopyPinned(id, offset, bytes, up, window, from, CudaStream.idOf(stream));
-    RecordedViews.note(this);
+    Native.bufferCopyPinned(id, view, offset, bytes, up, window, from, CudaStream.idOf(stream));
     buffer.position(window.limit());
   }
 

@@ -15,6 +15,19 @@ final class Settings {
     return Boolean.parseBoolean(property("ferrocuda.traceAllocations"));
   }
 
+  /** Whether work may be queued. */
+  static boolean queue() {
+    String chosen = property("ferrocuda.queue");
+    if (chosen == null || chosen.equalsIgnoreCase("true")) {
+      return true;
+    }
+    if (!chosen.equalsIgnoreCase("false")) {
+      String message = "ferrocuda.queue must be true or false; taking \"%s\" for false";
+      logger().log(System.Logger.Level.WARNING, String.format(message, chosen));
+    }
+    return false;
+  }
+
   /** The NVRTC library or its folder, or null to search for it. */
   static String nvrtc() {
     return property("ferrocuda.nvrtc");

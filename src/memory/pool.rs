@@ -1,0 +1,127 @@
+//! A context's device memory: allocation from the cache or the driver, and running out.
+
+use super::block_cache::{Block, BlockCache, size_class};
+use crate::device::Entered;
+use crate::driver::{DeviceMemory, Status};
+use crate::error::{Error, Result};
+use parking_lot::Mutex;
+
+pub struct Pool(Mutex<BlockCache<DeviceMemory>>);
+
+/// Device memory that goes back to its pool when dropped. No work may be using it then.
+pub struct Allocation {
+    pool: &'static Pool,
+    /// Absent only once given back.
+    block: Option<DeviceMemory>,
+    pub address: u64,
+    pub len: u64,
+}
+
+impl Block for DeviceMemory {
+    fn size(&self) -> u64 {
+        self.size()
+    }
+}
+
+impl Pool {
+    pub fn new() -> Self {
+        Self(Mutex::new(BlockCache::new()))
+    }
+
+    pub fn allocate(&'static self, entered: &Entered, len: u64) -> Result<Allocation> {
+        let reused = self.0.lock().reuse(len);
+        let block = reused.map_or_else(|| self.allocate_new(entered, len), Ok)?;
+        Ok(Allocation {
+            pool: self,
+            address: block.address(),
+            block: Some(block),
+            len,
+        })
+    }
+
+    fn allocate_new(&self, entered: &Entered, len: u64) -> Result<DeviceMemory> {
+        let block = self
+            .reclaiming(|| DeviceMemory::allocate(entered, size_class(len)))
+            .map_err(|error| self.account_for(entered, error, len))?;
+        self.0.lock().lend(&block, len);
+        Ok(block)
+    }
+
+    /// Says where the memory has gone.
+    fn account_for(&self, entered: &Entered, error: Error, len: u64) -> Error {
+        if !error.is(Status::OUT_OF_MEMORY) {
+            return error;
+        }
+        let free = entered.memory().map_or_else(
+            |_| "an unknown amount is".into(),
+            |(free, total)| format!("{free} of {total} bytes are"),
+        );
+        let cache = self.0.lock();
+        error.because(format!(
+            "asked for {} bytes on device {}; {free} free; live buffers hold {} bytes, of which \
+             {} bytes are in buffers known to have been dropped unclosed",
+            len as i64, entered.context.device.id, cache.live_bytes, cache.abandoned_bytes
+        ))
+    }
+
+    /// Makes a driver call, and repeats it if it ran out of memory that the cache was holding.
+    #[inline(always)]
+    pub fn reclaiming<T, E: Into<Error>>(
+        &self,
+        mut call: impl FnMut() -> Result<T, E>,
+    ) -> Result<T> {
+        call().or_else(|error| self.reclaim_and_repeat(error.into(), call))
+    }
+
+    #[cold]
+    fn reclaim_and_repeat<T, E: Into<Error>>(
+        &self,
+        error: Error,
+        mut call: impl FnMut() -> Result<T, E>,
+    ) -> Result<T> {
+        if !error.is(Status::OUT_OF_MEMORY) {
+            return Err(error);
+        }
+        self.empty_cache()?;
+        call().map_err(Into::into)
+    }
+
+    pub fn empty_cache(&self) -> Result<()> {
+        let cached = self.0.lock().shrink_to(0);
+        free(cached)
+    }
+}
+
+impl Allocation {
+    /// Gives the memory back, and frees what the cache then has too much of. Memory that work may
+    /// still be using is not `reusable`.
+    pub(super) fn release(mut self, reusable: bool) -> Result<()> {
+        self.give_back(reusable);
+        let surplus = self.pool.0.lock().trim();
+        free(surplus)
+    }
+
+    /// Counts the memory as lost, for the message when memory runs out.
+    pub(super) fn abandon(&self) {
+        self.pool.0.lock().abandoned_bytes += self.len;
+    }
+
+    fn give_back(&mut self, reusable: bool) {
+        if let Some(block) = self.block.take() {
+            self.pool.0.lock().take_back(block, self.len, reusable);
+        }
+    }
+}
+
+impl Drop for Allocation {
+    /// Frees nothing, because freeing waits for the device.
+    fn drop(&mut self) {
+        self.give_back(true);
+    }
+}
+
+/// Frees every block, and reports the first failure.
+fn free(blocks: Vec<DeviceMemory>) -> Result<()> {
+    let outcomes = blocks.into_iter().map(DeviceMemory::free);
+    Ok(outcomes.fold(Ok(()), Result::and)?)
+}

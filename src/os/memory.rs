@@ -1,0 +1,88 @@
+//! Host memory that comes straight from the operating system.
+
+use std::io;
+use std::ptr;
+
+/// A mapping of at least this size asks for huge pages, which are far quicker to pin.
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Whole pages of anonymous memory, unmapped on drop.
+pub struct Mapping {
+    address: usize,
+    len: usize,
+}
+
+fn page_size() -> usize {
+    // SAFETY: `sysconf` takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+impl Mapping {
+    /// Maps at least `len` bytes, and at least one page.
+    pub fn new(len: usize) -> io::Result<Self> {
+        let len = len.max(1).next_multiple_of(page_size());
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: an anonymous mapping at an address of the kernel's choice disturbs nothing.
+        let start = unsafe { libc::mmap(ptr::null_mut(), len, access, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        if len >= HUGE_PAGE {
+            // SAFETY: the range is the new mapping, and this advice does not change its contents.
+            unsafe { libc::madvise(start, len, libc::MADV_HUGEPAGE) };
+        }
+        Ok(Self {
+            address: start as usize,
+            len,
+        })
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.len
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this value owns the mapping.
+        unsafe { libc::munmap(self.address as *mut _, self.len) };
+    }
+}
+
+/// Whether the byte at `address` can be read without a signal. It cannot if it belongs to a
+/// mapped file and its page lies past the file's present end.
+pub fn is_readable(address: usize) -> bool {
+    let word = address & !3;
+    // Comparing a futex is the cheapest way to make the kernel read an address. This one wakes
+    // and moves no waiter, so all that it can do is fail with EFAULT.
+    let operation = libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: the kernel only reads the word, and checks the address first.
+    let result = unsafe { libc::syscall(libc::SYS_futex, word, operation, 0, 0_usize, word, 0) };
+    result >= 0 || io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::fd::AsRawFd;
+
+    #[test]
+    fn only_the_pages_that_a_file_still_has_are_readable() {
+        let (file, page) = (tempfile::tempfile().unwrap(), page_size());
+        file.set_len(3 * page as u64).unwrap();
+        let (fd, shared) = (file.as_raw_fd(), libc::MAP_SHARED);
+        // SAFETY: a mapping at an address of the kernel's choice disturbs nothing.
+        let start =
+            unsafe { libc::mmap(ptr::null_mut(), 3 * page, libc::PROT_READ, shared, fd, 0) };
+        let readable =
+            || [0, page - 1, page, 3 * page - 1].map(|at| is_readable(start as usize + at));
+        assert_eq!(readable(), [true; 4]);
+        file.set_len(page as u64).unwrap();
+        assert_eq!(readable(), [true, true, false, false]);
+    }
+}

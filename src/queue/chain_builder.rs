@@ -1,0 +1,118 @@
+//! Builds the chains that queues want, at a moment when that cannot add a wait.
+//!
+//! About one new graph in 40 makes the driver wait for all the work on the device, and hold up
+//! every other thread meanwhile. With a kernel that runs until the program stops it, that would be
+//! for ever. So chains are built only while every stream is idle and locked.
+
+use super::pacer;
+use super::stream_queue::{Common, Locked, Queue};
+use crate::device::Entered;
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+/// How long an attempt waits for the locks and for short kernels to end.
+const LONGEST_ATTEMPT: Duration = Duration::from_micros(60);
+/// The nanoseconds between failed attempts double from the first to the second.
+const FIRST_DELAY: u64 = 500_000;
+const LONGEST_DELAY: u64 = 200_000_000;
+
+/// Why the device may be idle.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    /// The caller has just waited for work.
+    AfterWait,
+    /// The caller is launching without a chain, and a device with short kernels keeps up with that.
+    AfterSubmission,
+}
+
+#[derive(Default)]
+struct Schedule {
+    next_attempt: u64,
+    delay: u64,
+}
+
+#[derive(Default)]
+pub struct ChainBuilder {
+    /// One for each [`Occasion`]. Locked for an attempt.
+    schedules: Mutex<[Schedule; 2]>,
+    chains: AtomicUsize,
+    /// The queues that chains have been built for.
+    owners: Mutex<Vec<Weak<Queue>>>,
+}
+
+impl ChainBuilder {
+    /// Runs `attempt` if one is due and no other thread is making one. It returns whether it built.
+    pub fn when_due(&self, occasion: Occasion, attempt: impl FnOnce() -> bool) {
+        let Some(mut schedules) = self.schedules.try_lock() else {
+            return;
+        };
+        let schedule = &mut schedules[usize::from(occasion == Occasion::AfterWait)];
+        if pacer::now() < schedule.next_attempt {
+            return;
+        }
+        schedule.delay = if attempt() {
+            0
+        } else {
+            (2 * schedule.delay).clamp(FIRST_DELAY, LONGEST_DELAY)
+        };
+        schedule.next_attempt = pacer::now() + schedule.delay;
+    }
+
+    /// Builds what `queues` want if they all become idle in time. The caller keeps every other
+    /// queue of the context from taking work.
+    pub fn build<'a>(
+        &'static self,
+        entered: &'a Entered,
+        occasion: Occasion,
+        queues: impl Iterator<Item = &'a Arc<Queue>>,
+        common: &Common,
+        others_are_idle: impl FnOnce() -> bool,
+    ) -> bool {
+        let limit = if occasion == Occasion::AfterWait {
+            Duration::ZERO
+        } else {
+            LONGEST_ATTEMPT
+        };
+        let deadline = Instant::now() + limit;
+        let lock = |queue: &'a Arc<Queue>| {
+            queue.try_lock(entered, deadline.saturating_duration_since(Instant::now()))
+        };
+        let Some(mut locked) = queues.map(lock).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let deadline = Instant::now() + limit;
+        let becomes_idle = |queue: &Locked| loop {
+            if queue.is_idle() {
+                break true;
+            } else if Instant::now() >= deadline {
+                break false;
+            }
+        };
+        if !locked.iter().all(becomes_idle) || !others_are_idle() {
+            return false;
+        }
+        common.chains_wanted.store(false, Relaxed);
+        let mut owners = self.owners.lock();
+        owners.retain(|owner| owner.strong_count() > 0);
+        for queue in &mut locked {
+            let owner = Arc::downgrade(queue.queue());
+            if queue.chains().build_wanted(entered, &self.chains)
+                && !owners.iter().any(|known| known.ptr_eq(&owner))
+            {
+                owners.push(owner);
+            }
+        }
+        true
+    }
+
+    /// Every queue that has a chain.
+    pub fn owners(&self) -> Vec<Arc<Queue>> {
+        self.owners
+            .lock()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! Runs a group of operations as one graph, by rewriting a cached *chain*: a graph with a node for
+//! each, one after another.
+//!
+//! A node takes new arguments about six times faster than a new function or grid. So a pattern of
+//! functions and grids that keeps coming back gets a chain of its own, and all other groups with
+//! the same kinds of operation share one. Building a chain can stall the device, so this file only
+//! notes which are wanted, and [`chain_builder`](super::chain_builder) chooses the moment.
+
+use super::operation::{Operation, mix};
+use crate::device::{Entered, LaunchSettings};
+use crate::driver::{self, Graph, GraphBuilder};
+use crate::error::Result;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Each chain takes about 100 KiB of device memory.
+const MOST_FOR_A_STREAM: usize = 96;
+const MOST_FOR_A_DEVICE: usize = 256;
+/// A chain that has run within this many groups is not dropped to make room.
+const RECENT_GROUPS: u64 = 256;
+/// The most patterns whose misses are counted, and the most chains that are waiting to be built.
+const MOST_COUNTED: usize = 1024;
+const MOST_WANTED: usize = 32;
+/// A shorter group is faster as plain launches than with a new function or grid in each node.
+const SHORTEST_SHARED: usize = 3;
+/// Fills, copies and events gain less from a chain than launches do.
+const SHORTEST_MIXED: usize = 6;
+
+/// Hashes of a group's [kinds](Operation::kind) and [patterns](Operation::pattern).
+#[derive(Clone, Copy, PartialEq)]
+struct Key {
+    kinds: u64,
+    pattern: u64,
+}
+
+struct Chain {
+    graph: Graph,
+    /// What each node does at present.
+    operations: Vec<Operation>,
+    key: Key,
+    /// Whether groups of other patterns may rewrite it.
+    shared: bool,
+    settings: LaunchSettings,
+    /// The context's count of frees when it was built, if a node names memory.
+    frees: Option<u64>,
+    last_run: u64,
+    on_device: &'static AtomicUsize,
+}
+
+struct Wanted {
+    key: Key,
+    shared: bool,
+    operations: Vec<Operation>,
+}
+
+/// The chains of one stream. Runs of one graph never overlap, so streams cannot share them.
+#[derive(Default)]
+pub struct Chains {
+    cached: Vec<Chain>,
+    /// How often a hash of kinds or of a pattern has found no chain.
+    misses: HashMap<u64, usize>,
+    wanted: Vec<Wanted>,
+    groups: u64,
+}
+
+impl Chains {
+    /// Runs all of `group`, or none of it, which leaves it to be run plainly. If the cause of a
+    /// failure is real, the plain calls will meet and report it.
+    pub fn run(&mut self, entered: &Entered, group: &[Operation], stream: &driver::Stream) -> bool {
+        if group.len() < SHORTEST_MIXED && !group.iter().all(Operation::is_launch) {
+            return false;
+        }
+        self.groups += 1;
+        let key = Key {
+            kinds: group.iter().map(Operation::kind).fold(1, mix),
+            pattern: group.iter().map(Operation::pattern).fold(2, mix),
+        };
+        let Some(index) = self.choose(key, group) else {
+            return false;
+        };
+        let chain = &mut self.cached[index];
+        (chain.key, chain.last_run) = (key, self.groups);
+        let ran = chain.is_fresh(entered) && chain.run(entered, group, stream).is_ok();
+        if !ran {
+            self.cached.swap_remove(index);
+        }
+        ran
+    }
+
+    /// Finds the best chain for a group, and notes a better one that it could have.
+    fn choose(&mut self, key: Key, group: &[Operation]) -> Option<usize> {
+        let fits =
+            |chain: &Chain| chain.key.kinds == key.kinds && chain.operations.len() == group.len();
+        let same = self
+            .cached
+            .iter()
+            .rposition(|chain| fits(chain) && chain.key == key);
+        if same.is_some() {
+            return same;
+        }
+        let shared = self
+            .cached
+            .iter()
+            .position(|chain| fits(chain) && chain.shared);
+        if shared.is_none() && group.len() >= SHORTEST_SHARED {
+            self.count_miss(key.kinds, key, true, group);
+        } else {
+            self.count_miss(key.pattern, key, false, group);
+        }
+        shared
+    }
+
+    fn count_miss(&mut self, hash: u64, key: Key, shared: bool, group: &[Operation]) {
+        if self.misses.len() == MOST_COUNTED {
+            self.misses.clear();
+        }
+        let misses = self.misses.entry(hash).or_default();
+        *misses += 1;
+        // A chain is wanted once going without it has cost about what building it would.
+        let cost = 16 + 2 * group.len();
+        let is_it = |wanted: &Wanted| wanted.key == key || shared && wanted.key.kinds == key.kinds;
+        if *misses * group.len() >= cost
+            && self.wanted.len() < MOST_WANTED
+            && !self.wanted.iter().any(is_it)
+        {
+            *misses = 0;
+            self.wanted.push(Wanted {
+                key,
+                shared,
+                operations: group.into(),
+            });
+        }
+    }
+
+    pub fn wants_more(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
+    pub fn drop_those_of(&mut self, module: &driver::Module) {
+        self.cached.retain(|chain| !chain.graph.names(module));
+    }
+
+    /// Builds the chains that are wanted, and returns whether it has any. `on_device` counts the
+    /// chains of all streams.
+    pub fn build_wanted(&mut self, entered: &Entered, on_device: &'static AtomicUsize) -> bool {
+        for wanted in std::mem::take(&mut self.wanted) {
+            if self.make_room(on_device) {
+                // What the group named may be gone by now. Its work runs without a chain.
+                self.cached
+                    .extend(Chain::build(entered, wanted, self.groups, on_device));
+            }
+        }
+        !self.cached.is_empty()
+    }
+
+    fn make_room(&mut self, on_device: &AtomicUsize) -> bool {
+        if self.cached.len() < MOST_FOR_A_STREAM && on_device.load(Relaxed) < MOST_FOR_A_DEVICE {
+            return true;
+        }
+        let oldest = (0..self.cached.len()).min_by_key(|&index| self.cached[index].last_run);
+        let unused =
+            oldest.filter(|&index| self.groups - self.cached[index].last_run > RECENT_GROUPS);
+        unused.map(|index| self.cached.swap_remove(index)).is_some()
+    }
+}
+
+impl Chain {
+    fn build(
+        entered: &Entered,
+        wanted: Wanted,
+        groups: u64,
+        on_device: &'static AtomicUsize,
+    ) -> Result<Self> {
+        let Wanted {
+            key,
+            shared,
+            operations,
+        } = wanted;
+        let frees = operations
+            .iter()
+            .any(Operation::names_memory)
+            .then(|| entered.context.driver.frees());
+        let settings = entered.launch_settings()?;
+        let mut builder = GraphBuilder::new(entered)?;
+        for operation in &operations {
+            builder.add(entered, operation.command())?;
+        }
+        let graph = builder.instantiate(entered)?;
+        on_device.fetch_add(1, Relaxed);
+        Ok(Self {
+            graph,
+            operations,
+            key,
+            shared,
+            settings,
+            frees,
+            last_run: groups,
+            on_device,
+        })
+    }
+
+    /// Whether it would run as plain calls would.
+    fn is_fresh(&self, entered: &Entered) -> bool {
+        self.frees
+            .is_none_or(|frees| frees == entered.context.driver.frees())
+            && entered
+                .launch_settings()
+                .is_ok_and(|now| now == self.settings)
+    }
+
+    fn run(
+        &mut self,
+        entered: &Entered,
+        group: &[Operation],
+        stream: &driver::Stream,
+    ) -> Result<()> {
+        let pairs = self.operations.iter_mut().zip(group).enumerate();
+        let changes = pairs
+            .filter(|(_, (old, new))| **old != **new)
+            .map(|(index, (old, new))| {
+                old.assign(new);
+                (index, new.command())
+            });
+        self.graph.rewrite(entered, changes)?;
+        Ok(self.graph.launch(entered, stream)?)
+    }
+}
+
+impl Drop for Chain {
+    fn drop(&mut self) {
+        self.on_device.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,0 +1,65 @@
+//! Work that may still be running although its stream or graph has been closed.
+
+use super::overlap::ScratchMemory;
+use crate::device::Entered;
+use crate::driver;
+use parking_lot::Mutex;
+
+struct Entry {
+    number: u64,
+    /// Recorded behind the work. Without one, only a wait for the device shows that it is over.
+    event: Option<driver::Event>,
+    _scratch: ScratchMemory,
+}
+
+/// The entries, oldest first, and the number of the latest.
+#[derive(Default)]
+pub struct ClosedWork(Mutex<(Vec<Entry>, u64)>);
+
+impl ClosedWork {
+    /// Keeps `scratch` until the work before `event` has finished.
+    pub fn add(&self, entered: &Entered, event: Option<driver::Event>, scratch: ScratchMemory) {
+        let (entries, latest) = &mut *self.0.lock();
+        if entries.len() == entries.capacity() {
+            drop_finished(entered, entries);
+            entries.reserve(entries.len());
+        }
+        *latest += 1;
+        entries.push(Entry {
+            number: *latest,
+            event,
+            _scratch: scratch,
+        });
+    }
+
+    pub fn has_finished(&self, entered: &Entered) -> bool {
+        let (entries, _) = &mut *self.0.lock();
+        while entries
+            .pop_if(|entry| entry.has_finished(entered))
+            .is_some()
+        {}
+        entries.is_empty()
+    }
+
+    /// The number of the latest entry, for [`forget_up_to`](Self::forget_up_to).
+    pub fn latest(&self) -> u64 {
+        self.0.lock().1
+    }
+
+    /// Notes that the device has been waited for since the entry of that number was added.
+    pub fn forget_up_to(&self, number: u64) {
+        self.0.lock().0.retain(|entry| entry.number > number);
+    }
+}
+
+impl Entry {
+    fn has_finished(&self, entered: &Entered) -> bool {
+        self.event
+            .as_ref()
+            .is_some_and(|event| event.query(entered) == Ok(true))
+    }
+}
+
+fn drop_finished(entered: &Entered, entries: &mut Vec<Entry>) {
+    entries.retain(|entry| !entry.has_finished(entered));
+}

@@ -1,0 +1,32 @@
+//! Streams, events and graphs, and the queue that all of a stream's work passes through.
+//!
+//! The driver takes a run of short operations several times faster as one graph than one by one.
+//! So each [`stream_queue`] keeps work back for a few microseconds, as its [`pacer`] decides, and
+//! submits it through one of its cached [`chains`]. A program must not be able to tell:
+//! [`queue_set`] submits the queues that an operation is ordered after, and the [`watcher`] those
+//! that the program has left alone.
+
+mod batch;
+mod chain_builder;
+mod chains;
+mod closed_work;
+mod early_uploads;
+mod event;
+mod graph;
+mod launch_guard;
+mod operation;
+mod overlap;
+mod pacer;
+mod queue_set;
+mod recording;
+mod stream;
+mod stream_queue;
+pub mod switch;
+mod watcher;
+
+pub use batch::Batch;
+pub use event::{CLOSED as EVENT_CLOSED, Event};
+pub use graph::Graph;
+pub use launch_guard::LaunchGuard;
+pub use queue_set::QueueSet;
+pub use stream::{CLOSED as STREAM_CLOSED, Callback, Stream};

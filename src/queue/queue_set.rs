@@ -1,0 +1,328 @@
+//! The queues of one context, and the order between them.
+//!
+//! No thread waits for one queue's lock while it has another's, or while it has the list of busy
+//! queues; the chain builder only tries them.
+
+use super::chain_builder::{ChainBuilder, Occasion};
+use super::closed_work::ClosedWork;
+use super::early_uploads::EarlyUploads;
+use super::operation::Operation;
+use super::stream_queue::{Common, Kind, Locked, Queue};
+use super::switch;
+use crate::device::{Context, Entered};
+use crate::driver;
+use crate::error::Result;
+use crate::memory::Pool;
+use parking_lot::Mutex;
+use slotmap::{DefaultKey, DenseSlotMap};
+use smallvec::SmallVec;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
+
+type Queues = SmallVec<[Arc<Queue>; 4]>;
+
+pub struct QueueSet {
+    pub context: &'static Context,
+    pub pool: &'static Pool,
+    common: &'static Common,
+    pub(super) default: Arc<Queue>,
+    /// The queues, apart from the default stream's, that may have unfinished work. A queue is
+    /// listed before it takes any.
+    busy: Mutex<DenseSlotMap<DefaultKey, Arc<Queue>>>,
+    /// The streams that the program has open.
+    open: AtomicUsize,
+    /// The number of the default stream's latest operation whose end the host can see.
+    visible_until: AtomicU64,
+    pub(super) closed_work: ClosedWork,
+    uploads: EarlyUploads,
+    builder: ChainBuilder,
+}
+
+impl QueueSet {
+    /// Makes the queues of the entered context, and returns its default stream with them.
+    pub(super) fn new(
+        entered: &Entered,
+        pool: &'static Pool,
+    ) -> (&'static Self, Arc<driver::Stream>) {
+        let (context, stream) = (entered.context, Arc::new(driver::Stream::legacy(entered)));
+        let common = Box::leak(Box::new(Common {
+            context,
+            pool,
+            blocking_held: AtomicUsize::new(0),
+            chains_wanted: AtomicBool::new(false),
+        }));
+        let set = Self {
+            context,
+            pool,
+            common,
+            default: Queue::new(common, Kind::Default, stream.clone()),
+            busy: Mutex::default(),
+            open: AtomicUsize::new(0),
+            visible_until: AtomicU64::new(0),
+            closed_work: ClosedWork::default(),
+            uploads: EarlyUploads::default(),
+            builder: ChainBuilder::default(),
+        };
+        (Box::leak(Box::new(set)), stream)
+    }
+
+    pub(super) fn open(&self, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Queue> {
+        self.open.fetch_add(1, AcqRel);
+        Queue::new(self.common, kind, stream)
+    }
+
+    /// Notes that a queue from [`open`](Self::open) has been closed.
+    pub(super) fn forget(&self, locked: &mut Locked) {
+        self.unlist(locked);
+        self.open.fetch_sub(1, AcqRel);
+    }
+
+    fn unlist(&self, locked: &mut Locked) {
+        if let Some(key) = locked.listed().take() {
+            self.busy.lock().remove(key);
+        }
+    }
+
+    #[cold]
+    fn list(&self, queue: &Arc<Queue>, locked: &mut Locked) {
+        *locked.listed() = Some(self.busy.lock().insert(queue.clone()));
+    }
+
+    fn busy_queues(&self, wanted: impl Fn(&Queue) -> bool) -> Queues {
+        self.busy
+            .lock()
+            .values()
+            .filter(|queue| wanted(queue))
+            .cloned()
+            .collect()
+    }
+
+    /// The other queues that hold work which a stream of this kind is ordered after.
+    #[inline(always)]
+    fn for_each_earlier(&self, kind: Kind, mut visit: impl FnMut(&Arc<Queue>)) {
+        match kind {
+            Kind::Default if self.common.blocking_held.load(Acquire) > 0 => self
+                .busy_queues(|queue| queue.kind == Kind::Blocking && queue.holds_work())
+                .iter()
+                .for_each(visit),
+            Kind::Blocking if self.default.holds_work() => visit(&self.default),
+            _ => {}
+        }
+    }
+
+    /// Runs `body` with a queue locked and ready for new work: what the stream is ordered after
+    /// has been submitted, and a release on this device waits until `body` returns.
+    #[inline(always)]
+    pub(super) fn add_work<T>(
+        &'static self,
+        entered: &Entered,
+        queue: &Arc<Queue>,
+        body: impl FnOnce(&mut Locked) -> Result<T>,
+    ) -> Result<T> {
+        self.for_each_earlier(queue.kind, |earlier| earlier.submit(entered));
+        if queue.kind == Kind::NonBlocking {
+            self.wait_for_uploads(entered)?;
+        }
+        let mut locked = queue.lock(entered);
+        locked.stream()?;
+        if locked.listed().is_none() && !Arc::ptr_eq(queue, &self.default) {
+            self.list(queue, &mut locked);
+        }
+        self.context.require_healthy()?;
+        let outcome = body(&mut locked);
+        drop(locked);
+        self.build_chains(entered, Occasion::AfterSubmission);
+        outcome
+    }
+
+    /// Notes that the host can see the end of the latest operation of a locked queue.
+    pub(super) fn note_visible(&self, queue: &Queue) {
+        if queue.kind == Kind::Default {
+            self.visible_until
+                .fetch_max(self.default.accepted(), AcqRel);
+        }
+    }
+
+    /// Submits a queue and those that it is ordered after.
+    pub(super) fn submit(&self, entered: &Entered, queue: &Arc<Queue>) -> Result<()> {
+        self.for_each_earlier(queue.kind, |earlier| earlier.submit(entered));
+        queue.submit(entered);
+        self.context.require_healthy()
+    }
+
+    /// Submits the default stream's work, and all that it is ordered after.
+    pub fn submit_default(&self, entered: &Entered) -> Result<()> {
+        self.submit(entered, &self.default)
+    }
+
+    /// Submits every queue. Each is locked, so a call that is adding work finishes first.
+    pub fn submit_all(&self, entered: &Entered) -> Result<()> {
+        self.lock_each(entered);
+        self.context.require_healthy()
+    }
+
+    /// Returns the queues with the number of each one's latest operation.
+    fn lock_each(&self, entered: &Entered) -> SmallVec<[(Arc<Queue>, u64); 4]> {
+        let queues = self
+            .busy_queues(|_| true)
+            .into_iter()
+            .chain([self.default.clone()]);
+        let submit = |queue: Arc<Queue>| {
+            queue.lock(entered).submit();
+            let latest = queue.submitted();
+            (queue, latest)
+        };
+        queues.map(submit).collect()
+    }
+
+    /// Waits for all the work on the device. It does so even if queued work has been refused,
+    /// since the device is then still running the rest.
+    pub fn synchronize(&'static self, entered: &Entered) -> Result<()> {
+        let (queues, closed) = (self.lock_each(entered), self.closed_work.latest());
+        entered.synchronize()?;
+        self.closed_work.forget_up_to(closed);
+        queues
+            .iter()
+            .for_each(|(queue, latest)| self.note_finished(entered, queue, *latest));
+        self.after_wait(entered)
+    }
+
+    /// Waits for one stream, also if queued work has been refused.
+    pub(super) fn wait(
+        &'static self,
+        entered: &Entered,
+        queue: &Arc<Queue>,
+        stream: &driver::Stream,
+    ) -> Result<()> {
+        let submitted = self.submit(entered, queue);
+        let latest = queue.submitted();
+        stream.synchronize(entered)?;
+        self.note_finished(entered, queue, latest);
+        submitted.and_then(|()| self.after_wait(entered))
+    }
+
+    pub(super) fn after_wait(&'static self, entered: &Entered) -> Result<()> {
+        self.context.require_healthy()?;
+        self.build_chains(entered, Occasion::AfterWait);
+        Ok(())
+    }
+
+    /// Whether a stream's work has finished. Never waits for that work.
+    pub(super) fn query(
+        &self,
+        entered: &Entered,
+        queue: &Arc<Queue>,
+        stream: &driver::Stream,
+    ) -> Result<bool> {
+        if queue.kind != Kind::NonBlocking {
+            self.wait_for_uploads(entered)?;
+        }
+        let mut submitted = true;
+        self.for_each_earlier(queue.kind, |earlier| {
+            submitted &= earlier.try_submit(entered)
+        });
+        submitted &= queue.try_submit(entered);
+        self.context.require_healthy()?;
+        let latest = queue.submitted();
+        let finished = submitted && stream.query(entered)?;
+        if finished {
+            self.note_finished(entered, queue, latest);
+        }
+        Ok(finished)
+    }
+
+    pub(super) fn note_finished(&self, entered: &Entered, queue: &Arc<Queue>, operation: u64) {
+        queue.note_finished(operation);
+        if let Some(mut locked) = queue.try_lock(entered, Duration::ZERO)
+            && locked.tidy_if_finished()
+        {
+            self.unlist(&mut locked);
+        }
+    }
+
+    /// Whether an upload can return before it has run, with nothing able to tell. One that waits
+    /// also shows that all earlier work on the default and blocking streams has finished.
+    pub fn upload_can_return_early(&self, entered: &Entered) -> bool {
+        let default = &self.default;
+        let blocking_streams_are_idle = || {
+            let is_idle = |queue: &Arc<Queue>| {
+                !queue.holds_work()
+                    && queue
+                        .try_lock(entered, Duration::ZERO)
+                        .is_some_and(|locked| locked.is_idle())
+            };
+            let busy = self.busy_queues(|queue| queue.kind != Kind::NonBlocking);
+            busy.iter().all(|queue| {
+                is_idle(queue)
+                    .then(|| self.note_finished(entered, queue, 0))
+                    .is_some()
+            })
+        };
+        // Another stream has to wait for the upload, so the upload must not wait for a kernel.
+        let is_hidden = || match self.open.load(Acquire) {
+            0 => self.visible_until.load(Acquire) <= default.finished(),
+            _ => self.uploads.only_uploads_remain(default) && blocking_streams_are_idle(),
+        };
+        switch::reason_off(Some(self.context)).is_none()
+            && self.context.accessors.members().is_empty()
+            && is_hidden()
+            && self.closed_work.has_finished(entered)
+    }
+
+    /// Has `add` put an upload and then the given record on the default stream, and returns the
+    /// number that [`has_finished`](Self::has_finished) takes.
+    pub(super) fn add_early_upload(
+        &'static self,
+        entered: &Entered,
+        add: impl FnOnce(&mut Locked, Operation) -> Result<()>,
+    ) -> Result<u64> {
+        self.add_work(entered, &self.default, |locked| {
+            self.uploads.add(entered, &self.default, locked, add)?;
+            Ok(self.default.accepted())
+        })
+    }
+
+    /// Whether the default stream's operation of that number is known to have finished.
+    pub fn has_finished(&self, operation: u64) -> bool {
+        operation <= self.default.finished()
+    }
+
+    /// Waits until the data of every upload that has returned is on the device.
+    #[inline(always)]
+    pub fn wait_for_uploads(&self, entered: &Entered) -> Result<()> {
+        self.uploads.wait(entered, &self.default)
+    }
+
+    #[inline(always)]
+    fn build_chains(&'static self, entered: &Entered, occasion: Occasion) {
+        if self.common.chains_wanted.load(Relaxed) {
+            self.try_to_build_chains(entered, occasion);
+        }
+    }
+
+    #[cold]
+    fn try_to_build_chains(&'static self, entered: &Entered, occasion: Occasion) {
+        if switch::reason_off(Some(self.context)).is_some() {
+            return;
+        }
+        self.builder.when_due(occasion, || {
+            // While the list is locked, a queue that is not on it cannot take work.
+            let busy = self.busy.lock();
+            let queues = busy.values().chain([&self.default]);
+            self.builder
+                .build(entered, occasion, queues, self.common, || {
+                    self.closed_work.has_finished(entered)
+                })
+        });
+    }
+
+    /// Drops the chains that have run a kernel of a module which is being unloaded.
+    pub fn drop_chains_of(&self, entered: &Entered, module: &driver::Module) {
+        self.builder
+            .owners()
+            .iter()
+            .for_each(|queue| queue.lock(entered).chains().drop_those_of(module));
+    }
+}

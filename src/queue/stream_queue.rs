@@ -1,0 +1,463 @@
+//! The work that one stream has accepted and not yet given to the driver.
+//!
+//! Operations are numbered as they are accepted, so that "has this been submitted" and "is this
+//! known to have finished" are comparisons that need no lock.
+
+use super::chains::Chains;
+use super::operation::Operation;
+use super::overlap::ScratchMemory;
+use super::pacer::{self, Pacer};
+use super::switch;
+use super::watcher::{self, Watched};
+use crate::device::{Context, Entered};
+use crate::driver::{self, DeviceCopy, Status};
+use crate::error::{Error, Result};
+use crate::kernel::{Launch, StoredLaunch};
+use crate::memory::Pool;
+use parking_lot::{Mutex, MutexGuard};
+use slotmap::DefaultKey;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
+
+pub const CLOSED: &str = "the stream is closed; close it only after its last use";
+
+/// How a stream is ordered against the others of its device.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// It and the blocking streams wait for each other.
+    Default,
+    Blocking,
+    NonBlocking,
+}
+
+/// What the queues of one context have in common.
+pub struct Common {
+    pub context: &'static Context,
+    pub pool: &'static Pool,
+    /// How many queues of blocking streams hold work.
+    pub blocking_held: AtomicUsize,
+    /// Set when a queue wants a chain built.
+    pub chains_wanted: AtomicBool,
+}
+
+pub struct Queue {
+    common: &'static Common,
+    pub kind: Kind,
+    state: Mutex<State>,
+    /// Cleared only once the work is with the driver, or its loss is known to the context.
+    holds_work: AtomicBool,
+    held_since: AtomicU64,
+    /// Counts of operations. Only `finished` changes without the lock.
+    accepted: AtomicU64,
+    submitted: AtomicU64,
+    finished: AtomicU64,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` once the stream is closed.
+    stream: Option<Arc<driver::Stream>>,
+    group: Vec<Operation>,
+    /// Launches that have been submitted, kept for their storage.
+    spare: Vec<StoredLaunch>,
+    pacer: Pacer,
+    chains: Chains,
+    scratch: ScratchMemory,
+    open_batches: usize,
+    is_watched: bool,
+    /// Its place in the context's list of busy queues.
+    listed: Option<DefaultKey>,
+}
+
+/// The sole use of a queue, by a thread that has entered its context.
+pub struct Locked<'a> {
+    queue: &'a Arc<Queue>,
+    entered: &'a Entered,
+    state: MutexGuard<'a, State>,
+}
+
+impl Queue {
+    pub fn new(common: &'static Common, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Self> {
+        Arc::new(Self {
+            common,
+            kind,
+            state: Mutex::new(State {
+                stream: Some(stream),
+                ..State::default()
+            }),
+            holds_work: AtomicBool::new(false),
+            held_since: AtomicU64::new(0),
+            accepted: AtomicU64::new(0),
+            submitted: AtomicU64::new(0),
+            finished: AtomicU64::new(0),
+        })
+    }
+
+    #[inline(always)]
+    pub fn lock<'a>(self: &'a Arc<Self>, entered: &'a Entered) -> Locked<'a> {
+        Locked {
+            queue: self,
+            entered,
+            state: self.state.lock(),
+        }
+    }
+
+    pub fn try_lock<'a>(
+        self: &'a Arc<Self>,
+        entered: &'a Entered,
+        wait: Duration,
+    ) -> Option<Locked<'a>> {
+        let state = self
+            .state
+            .try_lock()
+            .or_else(|| self.state.try_lock_for(wait))?;
+        Some(Locked {
+            queue: self,
+            entered,
+            state,
+        })
+    }
+
+    #[inline(always)]
+    pub fn holds_work(&self) -> bool {
+        self.holds_work.load(Acquire)
+    }
+
+    /// The number of its latest operation.
+    #[inline(always)]
+    pub fn accepted(&self) -> u64 {
+        self.accepted.load(Acquire)
+    }
+
+    /// The number of the latest operation that the driver has.
+    pub fn submitted(&self) -> u64 {
+        self.submitted.load(Acquire)
+    }
+
+    /// The number of the latest operation that is known to have finished.
+    #[inline]
+    pub fn finished(&self) -> u64 {
+        self.finished.load(Acquire)
+    }
+
+    pub fn note_finished(&self, operation: u64) {
+        self.finished.fetch_max(operation, AcqRel);
+    }
+
+    /// Submits what it holds. If that is refused, the context is no longer healthy.
+    #[inline(always)]
+    pub fn submit(self: &Arc<Self>, entered: &Entered) {
+        if self.holds_work() {
+            self.lock(entered).submit();
+        }
+    }
+
+    /// As [`submit`](Self::submit), but returns false rather than wait for a thread that the
+    /// driver is blocking.
+    pub fn try_submit(self: &Arc<Self>, entered: &Entered) -> bool {
+        const LONGEST_SUBMISSION: Duration = Duration::from_millis(1);
+        !self.holds_work()
+            || self
+                .try_lock(entered, LONGEST_SUBMISSION)
+                .map(|mut locked| locked.submit())
+                .is_some()
+    }
+
+    /// Counts a batch that has been opened or closed.
+    pub fn count_batch(&self, change: isize) {
+        let mut state = self.state.lock();
+        state.open_batches = state.open_batches.strict_add_signed(change);
+    }
+
+    /// Notes that the group has been submitted or dropped.
+    fn clear(&self, state: &mut State) {
+        let launches = state
+            .group
+            .drain(..)
+            .filter_map(|operation| match operation {
+                Operation::Launch(launch) => Some(launch),
+                _ => None,
+            });
+        state.spare.extend(launches.rev());
+        state.pacer.end_group();
+        self.submitted.store(self.accepted.load(Relaxed), Release);
+        if self.holds_work.load(Relaxed) {
+            self.holds_work.store(false, Release);
+            if self.kind == Kind::Blocking {
+                self.common.blocking_held.fetch_sub(1, Release);
+            }
+        }
+    }
+}
+
+impl Watched for Queue {
+    fn holds_work_from(&self, time: u64) -> bool {
+        self.holds_work() && self.last_held() < time && !self.state.is_locked()
+    }
+
+    fn last_held(&self) -> u64 {
+        self.held_since.load(Relaxed)
+    }
+
+    fn submit_overdue(self: Arc<Self>) -> bool {
+        let context = self.common.context;
+        // The run goes on: a thread that is still adding to it keeps its later groups.
+        let submit = |entered: &Entered| {
+            self.try_lock(entered, Duration::ZERO)
+                .map(|mut locked| locked.submit_group(0))
+                .transpose()
+        };
+        match context.enter_despite_fault("submitting queued work", submit) {
+            Ok(submitted) => submitted.is_some(),
+            Err(_) if context.is_usable() => false,
+            Err(_) => {
+                self.clear(&mut self.state.lock());
+                true
+            }
+        }
+    }
+
+    fn try_unwatch(&self) -> bool {
+        let idle = self.state.try_lock().filter(|state| state.group.is_empty());
+        idle.map(|mut state| state.is_watched = false).is_some()
+    }
+}
+
+impl Locked<'_> {
+    pub fn queue(&self) -> &Arc<Queue> {
+        self.queue
+    }
+
+    #[inline(always)]
+    pub fn stream(&self) -> Result<&driver::Stream> {
+        self.state
+            .stream
+            .as_deref()
+            .ok_or_else(|| Error::State(CLOSED.into()))
+    }
+
+    #[inline(always)]
+    pub fn listed(&mut self) -> &mut Option<DefaultKey> {
+        &mut self.state.listed
+    }
+
+    pub fn chains(&mut self) -> &mut Chains {
+        &mut self.state.chains
+    }
+
+    #[inline(always)]
+    fn may_queue(&self) -> bool {
+        switch::reason_off(Some(self.entered.context)).is_none()
+    }
+
+    /// Queues a launch, or gives it to the driver if it cannot be queued.
+    #[inline(always)]
+    pub fn launch(&mut self, launch: Launch) -> Result<()> {
+        if self.may_queue() && launch.can_be_queued(self.entered) {
+            return self.queue_launch(launch);
+        }
+        let entered = self.entered;
+        let issued = self.issue(
+            #[inline(always)]
+            |stream| stream.launch(entered, launch.call()),
+        );
+        issued.map_err(|error| error.naming(launch))?;
+        launch.function().note_launched();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn queue_launch(&mut self, launch: Launch) -> Result<()> {
+        let stored = match self.state.spare.pop() {
+            Some(mut spare) => {
+                spare.assign(launch);
+                spare
+            }
+            None => launch.stored(),
+        };
+        self.push([Operation::Launch(stored)])
+    }
+
+    /// Queues the operations of one call, or gives them to the driver if nothing is being queued.
+    pub fn add<const N: usize>(&mut self, operations: [Operation; N]) -> Result<()> {
+        if self.may_queue() {
+            self.push(operations)
+        } else {
+            operations
+                .iter()
+                .try_for_each(|operation| self.run(operation))
+        }
+    }
+
+    /// Adds a copy within the device, whose ranges may overlap.
+    pub fn copy(&mut self, copy: DeviceCopy) -> Result<()> {
+        match self
+            .state
+            .scratch
+            .split(self.entered, self.queue.common.pool, copy)?[..]
+        {
+            [whole] => self.add([Operation::Copy(whole)]),
+            ref pieces => pieces
+                .iter()
+                .try_for_each(|&piece| self.run(&Operation::Copy(piece))),
+        }
+    }
+
+    #[inline(always)]
+    fn push<const N: usize>(&mut self, operations: [Operation; N]) -> Result<()> {
+        let (now, queue, in_batch) = (pacer::now(), self.queue, self.state.open_batches > 0);
+        let accepted = queue.accepted.load(Relaxed);
+        if queue.finished() == accepted || !in_batch && self.state.pacer.has_paused(now) {
+            self.submit();
+            self.entered.context.require_healthy()?;
+        }
+        let state = &mut *self.state;
+        let ends_group = state.pacer.add(now, operations[0].identity(), in_batch);
+        for operation in operations {
+            if let Operation::Record(_) = operation {
+                // Nothing has looked at an earlier record of the event, or it would not be here.
+                state.group.retain(|earlier| *earlier != operation);
+            }
+            state.group.push(operation);
+        }
+        queue.accepted.store(accepted + N as u64, Release);
+        if !ends_group && self.hold(now) {
+            return Ok(());
+        }
+        let outcome = self.submit_group(N);
+        self.state.pacer.resume(pacer::now());
+        outcome
+    }
+
+    /// Leaves the group in the queue, if the watcher can look after it.
+    #[inline]
+    fn hold(&mut self, now: u64) -> bool {
+        let queue = self.queue;
+        if queue.holds_work.load(Relaxed) {
+            return true;
+        }
+        queue.held_since.store(now, Relaxed);
+        if queue.kind == Kind::Blocking {
+            queue.common.blocking_held.fetch_add(1, Release);
+        }
+        queue.holds_work.store(true, Release);
+        if !self.state.is_watched {
+            self.state.is_watched = watcher::watch(queue.clone());
+            self.state.pacer.resume(pacer::now());
+        }
+        self.state.is_watched
+    }
+
+    /// Gives an operation to the driver now, behind what is queued.
+    pub fn run(&mut self, operation: &Operation) -> Result<()> {
+        let entered = self.entered;
+        self.issue(|stream| stream.run(entered, operation.command()))
+    }
+
+    /// Makes a driver call that adds work to the stream, behind what is queued.
+    #[inline(always)]
+    pub fn issue(
+        &mut self,
+        mut call: impl FnMut(&driver::Stream) -> Result<(), Status>,
+    ) -> Result<()> {
+        self.submit();
+        self.entered.context.require_healthy()?;
+        let (queue, stream) = (self.queue, self.stream()?);
+        let outcome = queue.common.pool.reclaiming(
+            #[inline(always)]
+            || call(stream),
+        );
+        let count = queue.accepted.load(Relaxed) + 1;
+        queue.accepted.store(count, Release);
+        queue.submitted.store(count, Release);
+        outcome
+    }
+
+    /// Submits what is queued, and ends the run. If work is refused, the context is no longer
+    /// healthy.
+    #[inline(always)]
+    pub fn submit(&mut self) {
+        if !self.state.group.is_empty() {
+            // None of the work is the caller's own, so the context is told of any failure.
+            let _ = self.submit_group(0);
+        }
+        self.state.pacer.end_run();
+    }
+
+    /// The last `own` operations are from the call in progress, which can still fail by itself.
+    #[inline(never)]
+    fn submit_group(&mut self, own: usize) -> Result<()> {
+        let outcome = self
+            .entered
+            .context
+            .require_healthy()
+            .and_then(|()| self.run_group(own));
+        self.queue.clear(&mut self.state);
+        outcome
+    }
+
+    fn run_group(&mut self, own: usize) -> Result<()> {
+        let (entered, common) = (self.entered, self.queue.common);
+        let State {
+            stream: Some(stream),
+            group,
+            chains,
+            ..
+        } = &mut *self.state
+        else {
+            return Ok(());
+        };
+        let chained = group.is_empty() || chains.run(entered, group, stream);
+        if chains.wants_more() {
+            common.chains_wanted.store(true, Relaxed);
+        }
+        for (index, operation) in group.iter().enumerate().filter(|_| !chained) {
+            if let Err(error) = common
+                .pool
+                .reclaiming(|| stream.run(entered, operation.command()))
+            {
+                if index + own >= group.len() {
+                    return Err(error.naming(operation));
+                }
+                common
+                    .context
+                    .lose_work(error.status(), &operation.to_string());
+                return common.context.require_healthy();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the driver has finished all that it has been given.
+    pub fn is_idle(&self) -> bool {
+        let submitted = self.queue.submitted();
+        let is_done = |stream: &Arc<driver::Stream>| stream.query(self.entered) == Ok(true);
+        // Other libraries use the default stream too.
+        let known = self.queue.finished() == submitted && self.queue.kind != Kind::Default;
+        let idle = known || self.state.stream.as_ref().is_none_or(is_done);
+        if idle {
+            self.queue.note_finished(submitted);
+        }
+        idle
+    }
+
+    /// If all its work is known to have finished, gives back the scratch memory and returns true.
+    pub fn tidy_if_finished(&mut self) -> bool {
+        let finished = self.queue.finished() == self.queue.accepted();
+        if finished {
+            self.state.scratch = ScratchMemory::default();
+        }
+        finished
+    }
+
+    /// Submits what is queued, refuses further work, and gives up the stream and the scratch
+    /// memory that its work may still use.
+    pub fn close(&mut self) -> Option<(Arc<driver::Stream>, ScratchMemory)> {
+        self.submit();
+        let state = &mut *self.state;
+        (state.chains, state.spare) = Default::default();
+        Some((state.stream.take()?, std::mem::take(&mut state.scratch)))
+    }
+}

@@ -1,0 +1,14 @@
+//! Each device's state, and the operations that span the folders below: waiting for a device,
+//! closing, unloading, sharing and changing settings.
+
+mod host_memory;
+mod release;
+mod settings;
+mod sharing;
+mod state;
+
+pub use host_memory::allocate_pinned;
+pub use release::{close_buffer, synchronize, unload_module};
+pub use settings::{change_settings, set_peer_access};
+pub use sharing::share;
+pub use state::{DeviceState, describe};

@@ -1,0 +1,28 @@
+//! Handing a buffer or stream to another library.
+
+use super::state::DeviceState;
+use crate::device::{Context, Lifetime};
+use crate::error::Result;
+
+/// Stops queueing in `context` until `lifetime` ends, and gives the driver what was queued,
+/// because the other library has no way to submit it.
+pub fn share(context: &'static Context, lifetime: &Lifetime) -> Result<()> {
+    const OPERATION: &str = "sharing with another library";
+    context.enter_outside_recording(OPERATION, |entered| {
+        lifetime.share(context)?;
+        let queues = DeviceState::of(context).queues;
+        queues.submit_all(entered)?;
+        queues.wait_for_uploads(entered)
+    })?;
+    for other in context
+        .accessors
+        .members()
+        .into_iter()
+        .filter(|other| other.is_usable())
+    {
+        other.enter(OPERATION, |entered| {
+            DeviceState::of(other).queues.submit_all(entered)
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! What the library keeps for each device that is in use.
+
+use crate::device::{Context, Device, Entered, caller, system};
+use crate::error::Result;
+use crate::memory::{Pool, pinned};
+use crate::queue::{QueueSet, Stream, switch};
+use crate::transfer::Transfers;
+use parking_lot::{Mutex, RwLock};
+use std::sync::Arc;
+
+/// Oldest first. A device that another library has reset appears once for each of its contexts.
+static STATES: RwLock<Vec<&'static DeviceState>> = RwLock::new(Vec::new());
+
+pub struct DeviceState {
+    pub context: &'static Context,
+    pub pool: &'static Pool,
+    pub queues: &'static QueueSet,
+    pub default_stream: Arc<Stream>,
+    pub transfers: Transfers,
+}
+
+impl DeviceState {
+    /// The state that goes with an object's context.
+    pub fn of(context: &Context) -> &'static Self {
+        Self::find(|state| std::ptr::eq(state.context, context)).expect("every context has a state")
+    }
+
+    fn find(wanted: impl Fn(&Self) -> bool) -> Option<&'static Self> {
+        STATES
+            .read()
+            .iter()
+            .rev()
+            .copied()
+            .find(|state| wanted(state))
+    }
+
+    /// The device's state, unless it has not been used since it was last reset.
+    pub(super) fn existing(device: &Device) -> Option<&'static Self> {
+        Self::latest(device).filter(|state| !state.context.driver.is_destroyed())
+    }
+
+    fn latest(device: &Device) -> Option<&'static Self> {
+        Self::find(|state| state.context.device.id == device.id)
+    }
+
+    /// The state that new objects of a device get. It is made at the first use, and after a reset.
+    pub fn current(device: &'static Device, operation: &'static str) -> Result<&'static Self> {
+        caller::require_outside_callback(operation)?;
+        Self::existing(device).map_or_else(|| Self::create(device, operation), Ok)
+    }
+
+    #[cold]
+    fn create(device: &'static Device, operation: &'static str) -> Result<&'static Self> {
+        static CREATING: Mutex<()> = Mutex::new(());
+        let _creating = CREATING.lock();
+        if let Some(state) = Self::existing(device) {
+            return Ok(state);
+        }
+        if let Some(reset) = Self::latest(device) {
+            reset.transfers.discard();
+        }
+        let context = Context::retain(device).map_err(|error| error.during(operation))?;
+        context.enter(operation, |entered| {
+            let pool = Box::leak(Box::new(Pool::new()));
+            let default_stream = Arc::new(Stream::default_of(entered, pool));
+            let (queues, transfers) = (default_stream.queues, Transfers::default());
+            let state = &*Box::leak(Box::new(Self {
+                context,
+                pool,
+                queues,
+                default_stream,
+                transfers,
+            }));
+            STATES.write().push(state);
+            pinned::pin_all(entered);
+            Ok(state)
+        })
+    }
+
+    /// Free bytes, with the cached blocks given back first.
+    pub fn free_memory(&self, entered: &Entered) -> Result<usize> {
+        self.pool.empty_cache()?;
+        Ok(entered.memory()?.0)
+    }
+
+    /// Enters the present context of the device with that id.
+    pub fn enter<T>(
+        id: i32,
+        operation: &'static str,
+        body: impl FnOnce(&'static Self, &Entered) -> Result<T>,
+    ) -> Result<T> {
+        let state = Self::current(system::device(id)?, operation)?;
+        state
+            .context
+            .enter(operation, |entered| body(state, entered))
+    }
+
+    /// Enters an object's context for a call that may need device memory, such as a lookup that
+    /// loads code. If memory runs out, the cache is emptied and the call repeated.
+    pub fn enter_reclaiming<T>(
+        context: &'static Context,
+        operation: &'static str,
+        mut body: impl FnMut(&Entered) -> Result<T>,
+    ) -> Result<T> {
+        context.enter(operation, |entered| {
+            Self::of(context).pool.reclaiming(|| body(entered))
+        })
+    }
+}
+
+/// The driver and its devices, and whether each queues work.
+pub fn describe() -> String {
+    system::describe(|device| {
+        match switch::reason_off(DeviceState::existing(device).map(|state| state.context)) {
+            None => "queues work".into(),
+            Some(reason) => format!("does not queue work ({reason})"),
+        }
+    })
+}

@@ -1,0 +1,118 @@
+//! Chooses the way in which a copy is made.
+
+use super::host::Host;
+use super::pipeline::{self, CopyStreams};
+use super::small_uploads::SmallUploads;
+use super::staging::SLOTS;
+use crate::device::Entered;
+use crate::driver::{Direction, HostCopy};
+use crate::error::Result;
+use crate::memory::Span;
+use crate::queue::Stream;
+
+/// The piece size when nothing is pinned.
+const PAGEABLE_PIECE: usize = 1 << 20;
+
+/// What the copies of one context reuse.
+#[derive(Default)]
+pub struct Transfers {
+    streams: CopyStreams,
+    uploads: SmallUploads,
+}
+
+impl Transfers {
+    /// Returns once a download has arrived, or an upload's data has been taken and nothing can
+    /// tell that it has not arrived. `default` is the default stream of the span's context.
+    pub fn copy(
+        &self,
+        default: &Stream,
+        span: &Span,
+        direction: Direction,
+        host: &dyn Host,
+    ) -> Result<()> {
+        let operation = if direction == Direction::ToDevice {
+            "copyFrom"
+        } else {
+            "copyTo"
+        };
+        default
+            .context()
+            .enter_outside_recording(operation, |entered| {
+                let _held = span.hold()?;
+                if span.len == 0 {
+                    return Ok(());
+                }
+                if let Some(pinned) = host.pinned().filter(|pinned| pinned.lend(entered).is_ok()) {
+                    // SAFETY: the span has been lent, and exists until the copy has finished.
+                    return default
+                        .copy_and_wait(entered, unsafe { pinned.copy(direction, span.address) });
+                }
+                if span.len <= SLOTS.size {
+                    if direction == Direction::ToDevice
+                        && self.uploads.try_early(entered, default, span, host)?
+                    {
+                        return Ok(());
+                    }
+                    if let Some(mut slot) = SLOTS.lease(entered, 1) {
+                        return through(
+                            entered,
+                            default,
+                            span,
+                            direction,
+                            host,
+                            slot.bytes(0..span.len),
+                        );
+                    }
+                }
+                // Waiting first means that a copy behind a long kernel holds nothing.
+                default.wait(entered)?;
+                if span.len > SLOTS.size
+                    && let Some(outcome) =
+                        pipeline::run(entered, &self.streams, span, direction, host)
+                {
+                    return outcome;
+                }
+                let mut words = vec![0_u64; span.len.min(PAGEABLE_PIECE).div_ceil(8)];
+                through(
+                    entered,
+                    default,
+                    span,
+                    direction,
+                    host,
+                    bytemuck::cast_slice_mut(&mut words),
+                )
+            })
+    }
+
+    /// Gives back the staging memory of a context that has been reset.
+    pub fn discard(&self) {
+        self.uploads.discard();
+    }
+}
+
+/// Copies through `buffer`, a piece at a time, on this thread.
+fn through(
+    entered: &Entered,
+    stream: &Stream,
+    span: &Span,
+    direction: Direction,
+    host: &dyn Host,
+    buffer: &mut [u8],
+) -> Result<()> {
+    let step = buffer.len();
+    for offset in (0..span.len).step_by(step) {
+        let piece = &mut buffer[..step.min(span.len - offset)];
+        if direction == Direction::ToDevice {
+            host.exchange(direction, offset, piece)?;
+        }
+        let (device, start) = (span.address + offset as u64, piece.as_mut_ptr() as usize);
+        // SAFETY: `piece` is borrowed, and not used, until the copy has finished.
+        stream.copy_and_wait(entered, unsafe {
+            HostCopy::new(direction, device, start, piece.len())
+        })?;
+        if direction == Direction::ToHost {
+            host.exchange(direction, offset, piece)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! The pinned memory that copies pass through: made on first need, and 128 MiB at most.
+
+use crate::device::Entered;
+use crate::memory::{Pinned, PinnedSpan};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// For small copies, which keep theirs while they wait for the default stream.
+pub static SLOTS: StagingPool = StagingPool::new(64 << 10, 64);
+/// For pipelines.
+pub static CHUNKS: StagingPool = StagingPool::new(4 << 20, 31);
+
+/// Pinned buffers of one size, which are never freed.
+pub struct StagingPool {
+    pub size: usize,
+    capacity: usize,
+    state: Mutex<State>,
+}
+
+struct State {
+    idle: Vec<Arc<Pinned>>,
+    lent: usize,
+}
+
+/// The sole use of one or more of a pool's buffers.
+pub struct Lease {
+    pool: &'static StagingPool,
+    buffers: SmallVec<[Arc<Pinned>; 8]>,
+}
+
+impl StagingPool {
+    const fn new(size: usize, capacity: usize) -> Self {
+        Self {
+            size,
+            capacity,
+            state: Mutex::new(State {
+                idle: Vec::new(),
+                lent: 0,
+            }),
+        }
+    }
+
+    /// Lends up to `wanted` buffers, or none, and never waits for another copy.
+    pub fn lease(&'static self, entered: &Entered, wanted: usize) -> Option<Lease> {
+        let mut state = self.state.lock();
+        // Taking a share of what is left keeps some for later callers.
+        let granted = wanted.min((self.capacity - state.lent).div_ceil(4));
+        state.lent += granted;
+        let kept = state.idle.len().saturating_sub(granted);
+        let mut lease = Lease {
+            pool: self,
+            buffers: state.idle.drain(kept..).collect(),
+        };
+        drop(state);
+        // A reset of a device unpins the buffers that were pinned in its context.
+        let is_pinned = lease
+            .buffers
+            .iter()
+            .all(|buffer| buffer.pin(entered).is_ok());
+        let new = std::iter::from_fn(|| Pinned::allocate(Some(entered), self.size).ok());
+        lease
+            .buffers
+            .extend(new.take(granted - lease.buffers.len()));
+        if lease.buffers.len() < granted {
+            self.state.lock().lent -= granted - lease.buffers.len();
+        }
+        (is_pinned && !lease.buffers.is_empty()).then_some(lease)
+    }
+}
+
+impl Lease {
+    pub fn addresses(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.buffers.iter().map(|buffer| buffer.address())
+    }
+
+    /// Some bytes of the first buffer, which no copy in flight may be using.
+    pub fn bytes(&mut self, range: Range<usize>) -> &mut [u8] {
+        assert!(range.end <= self.pool.size);
+        let start = self.buffers[0].address() + range.start;
+        // SAFETY: the range is within the buffer, which is mapped and is this lease's alone.
+        unsafe { std::slice::from_raw_parts_mut(start as *mut u8, range.len()) }
+    }
+
+    /// The same bytes, for a copy that outlasts the call.
+    pub fn span(&self, range: Range<usize>) -> PinnedSpan {
+        self.buffers[0].span(range.start, range.len())
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut state = self.pool.state.lock();
+        state.lent -= self.buffers.len();
+        state.idle.extend(self.buffers.drain(..));
+    }
+}
