@@ -25,6 +25,7 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(buffer_copy(id: jlong, view: jlong, offset: jlong, len: jlong, source: jlong, source_view: jlong, from: jlong, stream: jlong)),
     native!(buffer_copy_array(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, array: JObject, first: jint)),
     native!(buffer_copy_heap(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer)),
+    native!(check_mapping(buffer: java.nio.Buffer, from: jlong, len: jlong)),
     native!(buffer_copy_direct(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, swap: jint)),
     native!(buffer_copy_pinned(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, stream: jlong)),
 ];
@@ -165,6 +166,11 @@ fn buffer_copy_heap(
     )
 }
 
+fn check_mapping(env: &mut Env, _: JClass, buffer: JObject, from: jlong, len: jlong) -> Result<()> {
+    let address = host::direct_address(env, &buffer) + from as usize;
+    Ok(PlainMemory::check_mapping(address, len as usize)?)
+}
+
 fn buffer_copy_direct(
     env: &mut Env,
     _: JClass,
@@ -181,7 +187,7 @@ fn buffer_copy_direct(
     let address = host::direct_address(env, &buffer) + from as usize;
     // SAFETY: Java has checked the range and that a target is writable, and the reference that
     // this call holds keeps the buffer's memory.
-    let memory = unsafe { PlainMemory::new(address, span.len, swap as usize) }?;
+    let memory = unsafe { PlainMemory::new(address, span.len, swap as usize) };
     transfer(&span, up, &memory)
 }
 

@@ -1,8 +1,8 @@
 //! `CudaDevice`. Enums arrive as the driver's numbers.
 
 use super::error::{Result, Throw};
-use crate::device::Entered;
 use crate::device::system::device;
+use crate::device::{Device, Entered};
 use crate::driver::Status;
 use crate::runtime::{self, DeviceState};
 use jni::objects::{JClass, JString};
@@ -47,6 +47,7 @@ fn change(
 }
 
 fn device_attribute(_: &mut Env, _: JClass, id: jint, attribute: jint) -> Result<jint> {
+    Device::check_attribute(attribute)?;
     Ok(device(id)?.attribute(attribute)?)
 }
 

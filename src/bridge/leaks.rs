@@ -1,6 +1,7 @@
 //! `LeakWatch`: objects that Java has collected. Each native returns whether it was still open.
 //!
-//! Buffers, modules and streams stay, because a kernel or another library may still use them.
+//! Only graphs and batches are closed: a graph would keep pinned memory from being collected, and
+//! a batch would go on changing when its stream submits.
 
 use super::error::{Result, Throw};
 use super::handles::{self, ModuleEntry, Tabled};
@@ -48,7 +49,7 @@ fn stream_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
 }
 
 fn event_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
-    close(id, Event::close)
+    Ok(handles::get::<Event>(id).is_ok())
 }
 
 fn graph_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
@@ -56,7 +57,7 @@ fn graph_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
 }
 
 fn linker_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
-    close::<Linker>(id, |linker| linker.destroy())
+    Ok(handles::get::<Linker>(id).is_ok())
 }
 
 fn batch_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {

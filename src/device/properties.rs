@@ -65,16 +65,19 @@ impl Device {
         query(self.driver).map_err(|status| Error::from(status).during(operation))
     }
 
-    /// Reads one of the attributes that `CudaDevice` has a constant for.
+    /// Refuses an attribute that `CudaDevice` has no constant for.
+    pub fn check_attribute(attribute: i32) -> Result<()> {
+        if matches!(attribute, CAPABILITY | 1..=14 | 16..=43 | 45..=78) {
+            return Ok(());
+        }
+        let detail = format!("{attribute} is not an ATTRIBUTE constant of CudaDevice");
+        Err(Error::cuda(Status::INVALID_VALUE, detail).during("getAttribute"))
+    }
+
     pub fn attribute(&self, attribute: i32) -> Result<i32> {
-        const OPERATION: &str = "getAttribute";
         match attribute {
             CAPABILITY => self.capability(),
-            1..=14 | 16..=43 | 45..=78 => self.ask(OPERATION, |device| device.attribute(attribute)),
-            _ => {
-                let detail = format!("{attribute} is not an ATTRIBUTE constant of CudaDevice");
-                Err(Error::cuda(Status::INVALID_VALUE, detail).during(OPERATION))
-            }
+            _ => self.ask("getAttribute", |device| device.attribute(attribute)),
         }
     }
 

@@ -77,6 +77,8 @@ impl Linker {
     pub fn destroy(&self) -> Result<()> {
         let linker = self.driver.lock().take();
         let outcome = linker.map_or(Ok(()), driver::Linker::destroy);
-        outcome.map_err(|status| self.context.explain("destroying a linker", status.into()))
+        self.context.release("destroying a linker", |_| {
+            self.context.require_healthy().and(Ok(outcome?))
+        })
     }
 }

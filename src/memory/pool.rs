@@ -5,8 +5,15 @@ use crate::device::Entered;
 use crate::driver::{DeviceMemory, Status};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub struct Pool(Mutex<BlockCache<DeviceMemory>>);
+pub struct Pool {
+    cache: Mutex<BlockCache<DeviceMemory>>,
+    /// Locked while the cache is emptied, so that a second thread waits for the memory too.
+    emptying: Mutex<()>,
+    /// How often emptying the cache has freed something.
+    emptied: AtomicU64,
+}
 
 /// Device memory that goes back to its pool when dropped. No work may be using it then.
 pub struct Allocation {
@@ -25,11 +32,15 @@ impl Block for DeviceMemory {
 
 impl Pool {
     pub fn new() -> Self {
-        Self(Mutex::new(BlockCache::new()))
+        Self {
+            cache: Mutex::new(BlockCache::new()),
+            emptying: Mutex::new(()),
+            emptied: AtomicU64::new(0),
+        }
     }
 
     pub fn allocate(&'static self, entered: &Entered, len: u64) -> Result<Allocation> {
-        let reused = self.0.lock().reuse(len);
+        let reused = self.cache.lock().reuse(len);
         let block = reused.map_or_else(|| self.allocate_new(entered, len), Ok)?;
         Ok(Allocation {
             pool: self,
@@ -43,7 +54,7 @@ impl Pool {
         let block = self
             .reclaiming(|| DeviceMemory::allocate(entered, size_class(len)))
             .map_err(|error| self.account_for(entered, error, len))?;
-        self.0.lock().lend(&block, len);
+        self.cache.lock().lend(&block, len);
         Ok(block)
     }
 
@@ -56,7 +67,7 @@ impl Pool {
             |_| "an unknown amount is".into(),
             |(free, total)| format!("{free} of {total} bytes are"),
         );
-        let cache = self.0.lock();
+        let cache = self.cache.lock();
         error.because(format!(
             "asked for {} bytes on device {}; {free} free; live buffers hold {} bytes, of which \
              {} bytes are in buffers known to have been dropped unclosed",
@@ -70,24 +81,32 @@ impl Pool {
         &self,
         mut call: impl FnMut() -> Result<T, E>,
     ) -> Result<T> {
-        call().or_else(|error| self.reclaim_and_repeat(error.into(), call))
+        let emptied = self.emptied.load(Relaxed);
+        call().or_else(|error| self.reclaim_and_repeat(error.into(), emptied, call))
     }
 
     #[cold]
     fn reclaim_and_repeat<T, E: Into<Error>>(
         &self,
         error: Error,
+        emptied_before: u64,
         mut call: impl FnMut() -> Result<T, E>,
     ) -> Result<T> {
         if !error.is(Status::OUT_OF_MEMORY) {
             return Err(error);
         }
         self.empty_cache()?;
+        if self.emptied.load(Relaxed) == emptied_before {
+            return Err(error);
+        }
         call().map_err(Into::into)
     }
 
     pub fn empty_cache(&self) -> Result<()> {
-        let cached = self.0.lock().shrink_to(0);
+        let _emptying = self.emptying.lock();
+        let cached = self.cache.lock().shrink_to(0);
+        self.emptied
+            .fetch_add(u64::from(!cached.is_empty()), Relaxed);
         free(cached)
     }
 }
@@ -97,18 +116,18 @@ impl Allocation {
     /// still be using is not `reusable`.
     pub(super) fn release(mut self, reusable: bool) -> Result<()> {
         self.give_back(reusable);
-        let surplus = self.pool.0.lock().trim();
+        let surplus = self.pool.cache.lock().trim();
         free(surplus)
     }
 
     /// Counts the memory as lost, for the message when memory runs out.
     pub(super) fn abandon(&self) {
-        self.pool.0.lock().abandoned_bytes += self.len;
+        self.pool.cache.lock().abandoned_bytes += self.len;
     }
 
     fn give_back(&mut self, reusable: bool) {
         if let Some(block) = self.block.take() {
-            self.pool.0.lock().take_back(block, self.len, reusable);
+            self.pool.cache.lock().take_back(block, self.len, reusable);
         }
     }
 }

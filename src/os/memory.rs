@@ -54,9 +54,15 @@ impl Drop for Mapping {
     }
 }
 
-/// Whether the byte at `address` can be read without a signal. It cannot if it belongs to a
-/// mapped file and its page lies past the file's present end.
-pub fn is_readable(address: usize) -> bool {
+/// Whether an address is mapped and yet reading it would raise a signal, as in the pages of a
+/// mapped file that lie past its present end.
+pub fn is_past_end_of_file(address: usize) -> bool {
+    let page = address & !(page_size() - 1);
+    // SAFETY: this form of `msync` changes nothing, and fails if the page is not mapped.
+    !is_readable(address) && unsafe { libc::msync(page as *mut _, 1, libc::MS_ASYNC) } == 0
+}
+
+fn is_readable(address: usize) -> bool {
     let word = address & !3;
     // Comparing a futex is the cheapest way to make the kernel read an address. This one wakes
     // and moves no waiter, so all that it can do is fail with EFAULT.
@@ -79,10 +85,12 @@ mod tests {
         // SAFETY: a mapping at an address of the kernel's choice disturbs nothing.
         let start =
             unsafe { libc::mmap(ptr::null_mut(), 3 * page, libc::PROT_READ, shared, fd, 0) };
-        let readable =
-            || [0, page - 1, page, 3 * page - 1].map(|at| is_readable(start as usize + at));
+        let readable = || {
+            [0, page - 1, page, 3 * page - 1].map(|at| !is_past_end_of_file(start as usize + at))
+        };
         assert_eq!(readable(), [true; 4]);
         file.set_len(page as u64).unwrap();
         assert_eq!(readable(), [true, true, false, false]);
+        assert!(!is_past_end_of_file(page), "an address that is not mapped");
     }
 }

@@ -32,6 +32,12 @@ impl EarlyUploads {
                 .max(self.only_uploads_until.load(Acquire))
     }
 
+    /// Whether the default stream's latest operation is such an upload, and may not have finished.
+    pub fn is_latest(&self, default: &Queue) -> bool {
+        let latest = self.latest.load(Acquire);
+        latest == default.accepted() && latest > default.finished()
+    }
+
     /// Has `add` put an upload and then the given record on the locked default stream.
     pub fn add(
         &self,

@@ -159,6 +159,8 @@ impl Event {
         let context = self.queues.context;
         let last = Arc::into_inner(self).and_then(|event| Arc::into_inner(event.driver));
         let destroyed = last.map_or(Ok(()), driver::Event::destroy);
-        destroyed.map_err(|status| context.explain("closing an event", status.into()))
+        context.release("closing an event", |_| {
+            context.require_healthy().and(Ok(destroyed?))
+        })
     }
 }

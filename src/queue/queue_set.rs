@@ -31,8 +31,8 @@ pub struct QueueSet {
     /// The queues, apart from the default stream's, that may have unfinished work. A queue is
     /// listed before it takes any.
     busy: Mutex<DenseSlotMap<DefaultKey, Arc<Queue>>>,
-    /// The streams that the program has open.
-    open: AtomicUsize,
+    /// The non-blocking streams that the program has open.
+    non_blocking: AtomicUsize,
     /// The number of the default stream's latest operation whose end the host can see.
     visible_until: AtomicU64,
     pub(super) closed_work: ClosedWork,
@@ -59,7 +59,7 @@ impl QueueSet {
             common,
             default: Queue::new(common, Kind::Default, stream.clone()),
             busy: Mutex::default(),
-            open: AtomicUsize::new(0),
+            non_blocking: AtomicUsize::new(0),
             visible_until: AtomicU64::new(0),
             closed_work: ClosedWork::default(),
             uploads: EarlyUploads::default(),
@@ -69,14 +69,18 @@ impl QueueSet {
     }
 
     pub(super) fn open(&self, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Queue> {
-        self.open.fetch_add(1, AcqRel);
+        self.non_blocking
+            .fetch_add(usize::from(kind == Kind::NonBlocking), AcqRel);
         Queue::new(self.common, kind, stream)
     }
 
     /// Notes that a queue from [`open`](Self::open) has been closed.
     pub(super) fn forget(&self, locked: &mut Locked) {
         self.unlist(locked);
-        self.open.fetch_sub(1, AcqRel);
+        self.non_blocking.fetch_sub(
+            usize::from(locked.queue().kind == Kind::NonBlocking),
+            AcqRel,
+        );
     }
 
     fn unlist(&self, locked: &mut Locked) {
@@ -216,8 +220,12 @@ impl QueueSet {
         queue: &Arc<Queue>,
         stream: &driver::Stream,
     ) -> Result<bool> {
-        if queue.kind != Kind::NonBlocking {
-            self.wait_for_uploads(entered)?;
+        // Had the latest upload waited, it would have left this stream with nothing to wait for.
+        if queue.kind == Kind::Blocking
+            && queue.finished() == queue.accepted()
+            && self.uploads.is_latest(&self.default)
+        {
+            return Ok(true);
         }
         let mut submitted = true;
         self.for_each_earlier(queue.kind, |earlier| {
@@ -260,14 +268,16 @@ impl QueueSet {
                     .is_some()
             })
         };
-        // Another stream has to wait for the upload, so the upload must not wait for a kernel.
-        let is_hidden = || match self.open.load(Acquire) {
-            0 => self.visible_until.load(Acquire) <= default.finished(),
-            _ => self.uploads.only_uploads_remain(default) && blocking_streams_are_idle(),
+        // A non-blocking stream has to wait for the upload, so that must not wait for a kernel.
+        let is_hidden = || {
+            self.uploads.only_uploads_remain(default)
+                || self.non_blocking.load(Acquire) == 0
+                    && self.visible_until.load(Acquire) <= default.finished()
         };
         switch::reason_off(Some(self.context)).is_none()
             && self.context.accessors.members().is_empty()
             && is_hidden()
+            && blocking_streams_are_idle()
             && self.closed_work.has_finished(entered)
     }
 

@@ -328,7 +328,7 @@ impl Locked<'_> {
         }
         let outcome = self.submit_group(N);
         self.state.pacer.resume(pacer::now());
-        outcome
+        outcome.inspect_err(|_| self.state.pacer.end_run())
     }
 
     /// Leaves the group in the queue, if the watcher can look after it.

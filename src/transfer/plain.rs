@@ -14,16 +14,21 @@ pub struct PlainMemory {
 }
 
 impl PlainMemory {
-    /// Refuses a mapped file that no longer reaches the end of the range, which would raise SIGBUS.
-    ///
-    /// # Safety
-    /// The range stays mapped as it is while the result lives, and writable if it takes a download.
-    pub unsafe fn new(address: usize, len: usize, swap: usize) -> Result<Self> {
-        if len > 0 && !os::memory::is_readable(address + len - 1) {
-            let cause = "the buffer is part of a mapped file that has been shortened, and now ends before the buffer's limit";
-            return Err(Error::Argument(cause.into()));
+    /// Refuses a range that would raise SIGBUS because it is of a file that has been shortened.
+    pub fn check_mapping(address: usize, len: usize) -> Result<()> {
+        let is_pinned = || PinnedSpan::find(address, len).is_some();
+        if len == 0 || is_pinned() || !os::memory::is_past_end_of_file(address + len - 1) {
+            return Ok(());
         }
-        Ok(Self { address, len, swap })
+        let cause = "the buffer is part of a mapped file that has been shortened, and now ends \
+                     before the buffer's limit";
+        Err(Error::Argument(cause.into()))
+    }
+
+    /// # Safety
+    /// The range stays readable while the result lives, and writable if it takes a download.
+    pub unsafe fn new(address: usize, len: usize, swap: usize) -> Self {
+        Self { address, len, swap }
     }
 }
 

@@ -45,7 +45,7 @@ mod tests {
     fn fills_exactly_the_piece_at_any_alignment() {
         let source: Vec<u8> = (0..3 * STEP).map(|index| (index % 251) as u8).collect();
         // SAFETY: `source` outlives `host`, which only uploads.
-        let host = unsafe { PlainMemory::new(source.as_ptr() as usize, source.len(), 1) }.unwrap();
+        let host = unsafe { PlainMemory::new(source.as_ptr() as usize, source.len(), 1) };
         for (start, len) in [(0, 0), (8, 5), (8, 24), (0, STEP), (8, 2 * STEP + 13)] {
             let mut target = vec![0xff; start + len + 16];
             fill(&host, 40, &mut target[start..start + len]).unwrap();

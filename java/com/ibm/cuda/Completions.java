@@ -1,5 +1,6 @@
 package com.ibm.cuda;
 
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ForkJoinWorkerThread;
@@ -20,14 +21,14 @@ final class Completions {
   }
 
   private static final long RETRY_NANOS = 10_000_000;
-  private static final long POLL_NANOS = 100_000;
+  private static final Runnable NOTHING = () -> {};
 
   /** A dependant that joins another future gets a spare thread from a pool of this kind. */
   private static final ForkJoinPool POOL =
       new ForkJoinPool(
           Math.max(4, Runtime.getRuntime().availableProcessors()),
           Completions::newThread,
-          null,
+          Completions::replaceThread,
           true);
 
   private Completions() {}
@@ -37,32 +38,15 @@ final class Completions {
     final CompletableFuture<Void> future = new CompletableFuture<>();
 
     private volatile Throwable failure;
-    private volatile boolean started;
 
     @Override
     public void accept(Throwable outcome) {
       failure = outcome;
-      // The pool's first thread may die as it starts, which leaves the task with none to run it.
-      boolean mustSeeItStart = false;
-      while (!started) {
-        try {
-          mustSeeItStart |= POOL.getPoolSize() == 0;
-          POOL.execute(this);
-          if (!mustSeeItStart) {
-            return;
-          }
-        } catch (OutOfMemoryError | RejectedExecutionException e) {
-          mustSeeItStart = true;
-        }
-        for (long waited = 0; !started && waited < RETRY_NANOS; waited += POLL_NANOS) {
-          LockSupport.parkNanos(POLL_NANOS);
-        }
-      }
+      execute(this);
     }
 
     @Override
     public void run() {
-      started = true;
       while (true) {
         try {
           if (failure == null) {
@@ -79,9 +63,30 @@ final class Completions {
   }
 
   static {
-    // A class that fails to load or initialize for lack of memory stays unusable, so take a first
-    // completion all the way now.
+    // Loading a class needs the heap too, and one that has failed to initialize stays unusable. So
+    // everything that a completion may need is used once now.
+    var unused = List.of(OutOfMemoryError.class, RejectedExecutionException.class);
+    LockSupport.parkNanos(0);
+    new CompletableFuture<Void>().complete(null);
     new Completion().accept(null);
+  }
+
+  /** Gives the pool a task, which may then run more than once. */
+  private static void execute(Runnable task) {
+    while (true) {
+      try {
+        POOL.execute(task);
+        return;
+      } catch (OutOfMemoryError | RejectedExecutionException e) {
+        LockSupport.parkNanos(RETRY_NANOS);
+      }
+    }
+  }
+
+  /** A thread that dies may leave tasks with none to run them. A new task starts another. */
+  private static void replaceThread(Thread dead, Throwable cause) {
+    LockSupport.parkNanos(RETRY_NANOS);
+    execute(NOTHING);
   }
 
   static CompletableFuture<Void> of(Subscription subscription) {

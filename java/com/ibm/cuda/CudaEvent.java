@@ -68,7 +68,6 @@ public final class CudaEvent implements AutoCloseable {
 
   private void record(CudaDevice device, long stream) throws CudaException {
     Native.eventRecord(id, device.id(), stream);
-    Reference.reachabilityFence(this);
     pending = new AtomicReference<>();
   }
 
@@ -78,9 +77,7 @@ public final class CudaEvent implements AutoCloseable {
    * @return {@link CudaError#Success}, {@link CudaError#NotReady} or the code of a failure
    */
   public int query() {
-    int code = Native.eventQuery(id);
-    Reference.reachabilityFence(this);
-    return code;
+    return Native.eventQuery(id);
   }
 
   /**
@@ -90,7 +87,6 @@ public final class CudaEvent implements AutoCloseable {
    */
   public void synchronize() throws CudaException {
     Native.eventSynchronize(id);
-    Reference.reachabilityFence(this);
   }
 
   /**
@@ -105,7 +101,6 @@ public final class CudaEvent implements AutoCloseable {
     if (shared == null || query() != CudaError.NotReady || shared.isDone()) {
       shared = Completions.of(callback -> Native.eventAddCallback(id, callback));
       latest.set(shared);
-      Reference.reachabilityFence(this);
     }
     return Completions.follow(shared);
   }
@@ -118,10 +113,7 @@ public final class CudaEvent implements AutoCloseable {
    * @throws CudaException if either has not happened, was never recorded or keeps no time
    */
   public float elapsedTimeSince(CudaEvent priorEvent) throws CudaException {
-    float milliseconds = Native.eventElapsed(id, priorEvent.id);
-    Reference.reachabilityFence(this);
-    Reference.reachabilityFence(priorEvent);
-    return milliseconds;
+    return Native.eventElapsed(id, priorEvent.id);
   }
 
   /**

@@ -64,7 +64,6 @@ public final class CudaLinker implements AutoCloseable {
     Objects.requireNonNull(data, "data");
     CudaJitOptions chosen = CudaJitOptions.orDefault(options);
     Native.linkerAdd(id, kind, data, name, chosen.settings(), results, chosen.results);
-    Reference.reachabilityFence(this);
     return this;
   }
 
@@ -107,9 +106,7 @@ public final class CudaLinker implements AutoCloseable {
    * @throws CudaException if linking fails; the message has the log
    */
   public byte[] complete() throws CudaException {
-    byte[] cubin = Native.linkerComplete(id, results);
-    Reference.reachabilityFence(this);
-    return cubin;
+    return Native.linkerComplete(id, results);
   }
 
   /**

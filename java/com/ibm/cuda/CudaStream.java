@@ -119,7 +119,6 @@ public final class CudaStream implements AutoCloseable {
    */
   public void waitFor(CudaEvent event) throws CudaException {
     Native.eventPrecede(event.id, id);
-    Reference.reachabilityFence(event);
   }
 
   /**

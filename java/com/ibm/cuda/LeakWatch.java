@@ -14,9 +14,9 @@ final class LeakWatch implements Runnable {
     WRAPPED_BUFFER("CudaBuffer", Native::bufferAbandon, "its device queues no more work"),
     MODULE("CudaModule", Native::moduleAbandon, "it stays loaded"),
     STREAM("CudaStream", Native::streamAbandon, "it stays open"),
-    EVENT("CudaEvent", Native::eventAbandon, "it has been closed now"),
+    EVENT("CudaEvent", Native::eventAbandon, "it stays open"),
     GRAPH("CudaGraph", Native::graphAbandon, "it has been closed now"),
-    LINKER("CudaLinker", Native::linkerAbandon, "it has been closed now"),
+    LINKER("CudaLinker", Native::linkerAbandon, "it stays open"),
     BATCH("CudaBatch", Native::batchAbandon, "it has been closed now");
 
     private final String className;

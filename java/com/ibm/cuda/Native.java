@@ -95,6 +95,8 @@ final class Native {
   static native void bufferCopyHeap(
       long id, long view, long offset, long length, boolean up, Buffer buffer) throws CudaException;
 
+  static native void checkMapping(Buffer buffer, long from, long length);
+
   static native void bufferCopyDirect(
       long id, long view, long offset, long length, boolean up, Buffer buffer, long from, int swap)
       throws CudaException;

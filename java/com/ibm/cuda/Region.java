@@ -100,6 +100,7 @@ final class Region {
       int first = window.arrayOffset() + window.position();
       Native.bufferCopyArray(id, view, offset, bytes, up, window.array(), first);
     } else if (window.isDirect()) {
+      Native.checkMapping(window, start(window, element), bytes);
       element.requireAccessible(window);
       int swap = element.isSwapped(window) ? element.size : 1;
       Native.bufferCopyDirect(id, view, offset, bytes, up, window, start(window, element), swap);

@@ -16,7 +16,6 @@ import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaEvent;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGraph;
-import com.ibm.cuda.CudaJitInputType;
 import com.ibm.cuda.CudaKernel;
 import com.ibm.cuda.CudaLinker;
 import com.ibm.cuda.CudaStream;
@@ -124,35 +123,30 @@ class LeakReportTest extends DeviceTest {
 
   @Test
   @OwnJvm(emulator = true)
-  void droppedGraphsEventsAndLinkersAreReleased() throws Exception {
+  void droppedGraphsAreReleasedWithTheirPinnedMemory() throws Exception {
     captureWarnings();
     CudaStream stream = stream();
     CudaBuffer target = buffer(MIB);
     Callable<List<Long>> live =
         () ->
-            Stream.of("pinnedBytes", "graphExecs", "graphs", "events", "linkers")
-                .map(Emulator::live)
-                .collect(toList());
+            Stream.of("pinnedBytes", "graphExecs", "graphs").map(Emulator::live).collect(toList());
     // What the library keeps for itself after a first use is no leak.
-    recordUpload(stream, target, own(new CudaEvent(device))).close();
+    recordUpload(stream, target).close();
     assertEventuallyAfterGc("the pinned buffer is freed", () -> Emulator.live("pinnedBytes") < MIB);
     List<Long> before = live.call();
     for (int i = 0; i < 3; i++) {
-      recordUpload(stream, target, new CudaEvent(device));
-      new CudaLinker(device).add(CudaJitInputType.PTX, Kernels.bytes("contract.ptx"), "contract");
+      recordUpload(stream, target);
     }
-    awaitWarnings(9);
+    awaitWarnings(3);
     assertEventuallyAfterGc("all is released", () -> live.call().equals(before));
     stream.synchronize();
   }
 
   /** Records and runs an upload from pinned memory that only the graph refers to. */
-  private static CudaGraph recordUpload(CudaStream stream, CudaBuffer target, CudaEvent done)
-      throws CudaException {
+  private static CudaGraph recordUpload(CudaStream stream, CudaBuffer target) throws CudaException {
     ByteBuffer pinned = Cuda.allocatePinnedHostBuffer(MIB);
     CudaGraph graph = stream.record(() -> target.copyFromAsync(pinned, stream));
     graph.launch(stream);
-    done.record(stream);
     return graph;
   }
 

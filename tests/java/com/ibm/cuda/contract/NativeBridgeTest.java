@@ -64,7 +64,7 @@ class NativeBridgeTest extends DeviceTest {
             .findAny()
             .orElseThrow();
     launch.setAccessible(true);
-    long[] words = {UNKNOWN_KIND, 0, UNKNOWN_KIND, 0};
+    long[] words = {UNKNOWN_KIND, 0, 0, UNKNOWN_KIND, 0, 0};
     Throwable thrown =
         assertThrows(
                 InvocationTargetException.class,

@@ -45,7 +45,7 @@ class PinnedBufferTest extends DeviceTest {
 
   @Test
   @Tag("emulator")
-  @OwnJvm(emulator = true)
+  @OwnJvm(settings = "DEVICES=1")
   void memoryLivesAsLongAsAnyView() throws Exception {
     IntBuffer view = Cuda.allocatePinnedHostBuffer(MIB).position(8).slice().asIntBuffer();
     for (int i = 0; i < 5; i++) {
@@ -60,7 +60,9 @@ class PinnedBufferTest extends DeviceTest {
 
   @Test
   @Tag("emulator")
-  @OwnJvm(settings = "PINNED_LIMIT=" + 64 * MIB, options = "-Xms256m")
+  @OwnJvm(
+      settings = {"DEVICES=1", "PINNED_LIMIT=" + 64 * MIB},
+      options = "-Xms256m")
   void droppedBuffersAreReclaimedBeforeFailing() throws CudaException {
     for (int i = 0; i < 60; i++) {
       assertEquals(16 * MIB, Cuda.allocatePinnedHostBuffer(16 * MIB).capacity());

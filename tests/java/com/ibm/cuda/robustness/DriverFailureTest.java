@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.Cuda;
+import com.ibm.cuda.CudaDevice;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.support.Emulator;
 import com.ibm.cuda.support.Jvm;
@@ -27,14 +28,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Fails each driver call of each scenario in turn. Every failure must give a {@code CudaException}
- * or the right result, leave the library usable and, unless a release failed, leak nothing.
+ * or the right result, leave the library usable and, unless a release failed, leak nothing. The
+ * exception is fatal only if the driver refused work that had been queued.
  */
 @NeedsEmulator
 @Tag("slow")
 class DriverFailureTest {
   private static final int RAW_OUT_OF_MEMORY = 2;
   private static final int RAW_OPERATING_SYSTEM = 304;
-  private static final Pattern RELEASE = Pattern.compile("Free|Destroy|Unload");
+  private static final Pattern RELEASE = Pattern.compile("Free|Destroy|Unload|Unregister");
 
   private final Set<String> failedFunctions = new TreeSet<>();
   private final List<String> leaks = new ArrayList<>();
@@ -53,7 +55,7 @@ class DriverFailureTest {
 
   /** The sweep's early runs fill the staging pool, so each of its calls needs a new JVM. */
   @ParameterizedTest
-  @ValueSource(strings = {"cuMemHostAlloc", "cuEventCreate", "cuStreamCreateWithPriority"})
+  @ValueSource(strings = {"cuMemHostRegister_v2", "cuEventCreate", "cuStreamCreateWithPriority"})
   void aFailureWhileThePoolFillsIsSurvived(String function) throws Exception {
     List<Map<String, Long>> usages = new ArrayList<>();
     String output;
@@ -159,9 +161,27 @@ class DriverFailureTest {
       assertFalse(releaseFailed);
     } else {
       failedFunctions.add(failed);
-      assertFalse(thrown != null && thrown.isFatal(), failed);
+      boolean lostWork = resetIfWorkWasLost();
+      assertFalse(thrown != null && thrown.isFatal() && !lostWork, failed);
+      assertFalse(lostWork && thrown == null && !releaseFailed, "nobody was told of " + failed);
+      releaseFailed |= lostWork;
     }
     return failed;
+  }
+
+  private static boolean resetIfWorkWasLost() {
+    boolean lost = false;
+    for (int id = 0; id < 2; id++) {
+      try {
+        new CudaDevice(id).synchronize();
+      } catch (CudaException e) {
+        assertTrue(e.isFatal());
+        assertMentions(e, "which had been queued");
+        Emulator.resetDevice(id);
+        lost = true;
+      }
+    }
+    return lost;
   }
 
   private void runCleanly() throws Exception {

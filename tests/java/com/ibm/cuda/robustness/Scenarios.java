@@ -26,6 +26,7 @@ import com.ibm.cuda.extensions.Sequence;
 import com.ibm.cuda.extensions.Words;
 import com.ibm.cuda.support.Backend;
 import com.ibm.cuda.support.Kernels;
+import com.ibm.cuda.support.Queueing;
 import java.nio.IntBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -51,7 +52,9 @@ final class Scenarios {
     MODULES(Scenarios::modules, "cuLinkComplete"),
     COMPILER(Scenarios::compiler, "cuModuleLoadData"),
     LAUNCHES(Scenarios::launches, "cuLaunchKernelEx"),
-    BATCHES(Scenarios::batches, "cuGraphExecKernelNodeSetParams"),
+    BATCHES(
+        Scenarios::batches,
+        Queueing.isAllowed() ? "cuGraphExecKernelNodeSetParams" : "cuLaunchKernel"),
     GRAPHS(Scenarios::graphs, "cuGraphAddMemsetNode"),
     INTEROP(Scenarios::interop, "cuMemsetD32Async");
 
@@ -260,11 +263,12 @@ final class Scenarios {
     Words words = words(device);
     try (CudaBatch outer = device.batch();
         CudaBatch inner = stream.batch()) {
-      // Groups of one length, so that a chain is built and then rewritten.
-      for (int round = 0; round < 3; round++) {
-        sequence.run(random, stream, words, 3);
-        sequence.run(random, null, words, 3);
+      // Groups of one length, each waited for, so that a chain is built and then rewritten.
+      for (int round = 0; round < 9; round++) {
+        sequence.fold(stream, words, 7);
+        stream.synchronize();
       }
+      sequence.run(random, null, words, 3);
       launchEveryKind(sequence, stream, words).forEach(Runnable::run);
       words.fillAsync(1, stream);
       sequence.run(random, stream, words, 3);
