@@ -30,6 +30,20 @@ impl<T: Copy + Default> Scratch<T> {
             [..len]
     }
 
+    /// An element for each of `items`, all initialized, for C code to read.
+    #[inline(always)]
+    pub fn mapped<U>(&mut self, items: &[U], element: impl Fn(&U) -> T) -> &mut [MaybeUninit<T>] {
+        if items.len() > INLINE_ARGUMENTS {
+            self.spilled = Vec::with_capacity(items.len());
+        }
+        let room = self.inline.get_mut(..items.len());
+        let room = room.unwrap_or_else(|| &mut self.spilled.spare_capacity_mut()[..items.len()]);
+        room.iter_mut()
+            .zip(items)
+            .for_each(|(place, item)| _ = place.write(element(item)));
+        room
+    }
+
     #[cold]
     fn zeroed_long(&mut self, len: usize) -> &mut [T] {
         if len <= INLINE_ARGUMENTS {

@@ -22,11 +22,21 @@ pub struct HandleCache {
     pub functions: Entries<(Arc<Function>, &'static Stream), 64>,
     pub buffers: Buffers,
     pub streams: Entries<Arc<Stream>, 16>,
+    /// The arguments of the launch in progress, as Java has encoded them.
+    pub entries: Vec<[i64; 3]>,
 }
 
 pub type Buffers = Entries<Arc<Buffer>, 256>;
 
 impl HandleCache {
+    /// Makes room for a launch's entries. Only the last is cleared, since all are overwritten.
+    #[inline(always)]
+    pub fn room_for(&mut self, entries: usize) -> &mut [[i64; 3]] {
+        self.entries.truncate(entries.saturating_sub(1));
+        self.entries.resize(entries, [0; 3]);
+        &mut self.entries
+    }
+
     /// Lends the calling thread's cache.
     #[inline(always)]
     pub fn with<T>(body: impl FnOnce(&mut Self) -> T) -> T {

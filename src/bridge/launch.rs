@@ -8,7 +8,6 @@ use super::handles;
 use crate::driver::Shape;
 use crate::error;
 use crate::kernel::Function;
-use crate::scratch::Scratch;
 use jni::objects::{JClass, JLongArray};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, NativeMethod};
@@ -60,22 +59,16 @@ fn launch(
     let outcome = catch_unwind(
         #[inline(always)]
         || {
-            let mut storage = Scratch::<Entry>::new();
-            let words = storage.zeroed(entries as usize);
-            // SAFETY: `raw` is this thread's environment, and `words` has room for the region. If the
-            // array is too short, an exception is pending and the zeros are refused below.
-            unsafe {
-                ((**raw).v1_1.GetLongArrayRegion)(
-                    raw,
-                    array,
-                    0,
-                    3 * entries,
-                    words.as_mut_ptr().cast(),
-                )
-            };
             HandleCache::with(
                 #[inline(always)]
-                |cache| submit(cache, id, stream, &shape, words, count as usize),
+                |cache| {
+                    let words = cache.room_for(entries as usize).as_mut_ptr().cast();
+                    // SAFETY: `raw` is this thread's environment, and `words` has room for the
+                    // region. If the array is too short, an exception is pending, and the empty
+                    // last entry is refused below.
+                    unsafe { ((**raw).v1_1.GetLongArrayRegion)(raw, array, 0, 3 * entries, words) };
+                    submit(cache, id, stream, &shape, count as usize)
+                },
             )
         },
     );
@@ -98,13 +91,13 @@ fn submit(
     id: jlong,
     stream: jlong,
     shape: &Shape,
-    entries: &[Entry],
     count: usize,
 ) -> error::Result<()> {
     let HandleCache {
         functions,
         buffers,
         streams,
+        entries,
     } = cache;
     let (function, default) = functions.get(id)?;
     let stream = if stream == handles::NONE {

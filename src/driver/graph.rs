@@ -5,14 +5,13 @@ use super::command::{Command, DeviceCopy, Direction, Fill, HostCopy};
 use super::context::Current;
 use super::event::Event;
 use super::ffi;
-use super::module::{Loaded, Module};
+use super::module::{HeldModules, Module};
 use super::owned::Owned;
 use super::stream::Stream;
 use cust::sys::CUmemorytype::{self, CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST};
 use cust::sys::{
     self, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph_st, CUgraphExec_st, CUgraphNode_st,
 };
-use smallvec::SmallVec;
 use std::ptr;
 use std::sync::Arc;
 
@@ -55,6 +54,7 @@ impl GraphBuilder {
         let (graph, context) = (self.graph.get(current)?, current.raw());
         let last = self.nodes.last().map(|node| &raw const node.handle.0);
         let (after, count) = (last.unwrap_or(ptr::null()), usize::from(last.is_some()));
+        let mut held = HeldModules::default();
         let (mut node, mut events) = (ptr::null_mut(), [None, None]);
         // SAFETY: the graph and its last node are live, and the driver copies each description.
         unsafe {
@@ -82,7 +82,7 @@ impl GraphBuilder {
                     events[0] = Some(event.clone());
                 }
                 Command::Kernel(call) => {
-                    call.with_node(current, |kernel| {
+                    call.with_node(current, &mut held, |kernel| {
                         sys::cuGraphAddKernelNode(&mut node, graph, after, count, kernel)
                     })?;
                     self.note_module(&call.function.module);
@@ -109,15 +109,22 @@ impl GraphBuilder {
         }
     }
 
+    fn hold_modules(&self, current: &Current) -> Result<HeldModules> {
+        let mut held = HeldModules::default();
+        self.modules
+            .iter()
+            .try_for_each(|module| held.hold(current, module).map(drop))?;
+        Ok(held)
+    }
+
     /// May make the driver wait for all the work on the device, and hold up every other thread.
     pub fn instantiate(self, current: &Current) -> Result<Graph> {
-        let (graph, loaded) = (self.graph.get(current)?, hold_all(&self.modules, current)?);
+        let (graph, _held) = (self.graph.get(current)?, self.hold_modules(current)?);
         // SAFETY: the graph and its modules are live, and nothing else has the instantiation.
         let executable = unsafe {
             let raw = fetch(|raw| sys::cuGraphInstantiateWithFlags(raw, graph, 0))?;
             Owned::new(current, raw, Some(sys::cuGraphExecDestroy))
         };
-        drop(loaded);
         Ok(Graph {
             executable,
             source: self,
@@ -134,8 +141,7 @@ impl Graph {
         changes: impl Iterator<Item = (usize, Command<'a>)>,
     ) -> Result<()> {
         let (raw, context) = (self.executable.get(current)?, current.raw());
-        let modules: SmallVec<[_; 4]> = self.source.modules.iter().cloned().collect();
-        let _loaded = hold_all(&modules, current)?;
+        let mut held = self.source.hold_modules(current)?;
         for (index, command) in changes {
             let node = self.source.nodes[index].handle.0;
             // SAFETY: the instantiation, its modules and the node are live, and the driver copies
@@ -164,7 +170,7 @@ impl Graph {
                         self.source.nodes[index].events[1] = Some(event.clone());
                     }
                     Command::Kernel(call) => {
-                        call.with_node(current, |kernel| {
+                        call.with_node(current, &mut held, |kernel| {
                             sys::cuGraphExecKernelNodeSetParams(raw, node, kernel)
                         })?;
                         self.source.note_module(&call.function.module);
@@ -185,17 +191,10 @@ impl Graph {
 
     /// Takes `&mut` because a graph is not safe to share between threads.
     pub fn launch(&mut self, current: &Current, stream: &Stream) -> Result<()> {
-        let _loaded = hold_all(&self.source.modules, current)?;
+        let _held = self.source.hold_modules(current)?;
         // SAFETY: the instantiation, its modules and events, and the stream are live.
         check(unsafe { sys::cuGraphLaunch(self.executable.get(current)?, stream.raw(current)?) })
     }
-}
-
-fn hold_all<'a>(
-    modules: &'a [Arc<Module>],
-    current: &Current,
-) -> Result<SmallVec<[Loaded<'a>; 4]>> {
-    modules.iter().map(|module| module.hold(current)).collect()
 }
 
 fn memset(

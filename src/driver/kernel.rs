@@ -3,7 +3,7 @@
 use super::call::{Handle, Result, check, fetch};
 use super::context::Current;
 use super::ffi::{self, LaunchAttribute, LaunchConfig};
-use super::module::Module;
+use super::module::{HeldModules, Module};
 use super::status::Status;
 use crate::scratch::Scratch;
 use cust::sys::{self, CUDA_KERNEL_NODE_PARAMS, CUfunc_st, CUfunction, CUresult, CUstream};
@@ -40,7 +40,8 @@ pub struct KernelCall<'a> {
 
 impl Function {
     pub fn find(current: &Current, module: &Arc<Module>, link_name: &str) -> Result<Self> {
-        let _loaded = module.hold(current)?;
+        let mut held = HeldModules::default();
+        held.hold(current, module)?;
         let raw = module.function(current, link_name)?;
         let (mut parameters, mut words) = (Vec::new(), 0);
         loop {
@@ -70,41 +71,41 @@ impl Function {
     }
 
     /// Makes a driver call with the handle, which is live for the call.
-    #[inline(always)]
     fn with_raw<T>(
         &self,
         current: &Current,
         call: impl FnOnce(CUfunction) -> Result<T>,
     ) -> Result<T> {
-        let _loaded = self.module.hold(current)?;
+        let mut held = HeldModules::default();
+        held.hold(current, &self.module)?;
         call(self.handle.0)
     }
 
     /// `which` is a `CUfunction_attribute`.
     pub fn attribute(&self, current: &Current, which: i32) -> Result<i32> {
-        // SAFETY: the function is live, and `fetch` supplies the other pointer.
         self.with_raw(current, |raw| {
+            // SAFETY: the function is live, and `fetch` supplies the other pointer.
             fetch(|value| unsafe { ffi::cuFuncGetAttribute(value, which, raw) })
         })
     }
 
     pub fn set_attribute(&self, current: &Current, which: i32, value: i32) -> Result<()> {
-        // SAFETY: the function is live.
         self.with_raw(current, |raw| {
+            // SAFETY: the function is live.
             check(unsafe { ffi::cuFuncSetAttribute(raw, which, value) })
         })
     }
 
     pub fn set_cache_config(&self, current: &Current, config: i32) -> Result<()> {
-        // SAFETY: the function is live.
         self.with_raw(current, |raw| {
+            // SAFETY: the function is live.
             check(unsafe { ffi::cuFuncSetCacheConfig(raw, config) })
         })
     }
 
     pub fn set_shared_memory_config(&self, current: &Current, config: i32) -> Result<()> {
-        // SAFETY: the function is live.
         self.with_raw(current, |raw| {
+            // SAFETY: the function is live.
             check(unsafe { ffi::cuFuncSetSharedMemConfig(raw, config) })
         })
     }
@@ -160,6 +161,7 @@ impl KernelCall<'_> {
     pub(super) fn with_node(
         &self,
         current: &Current,
+        held: &mut HeldModules,
         call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> CUresult,
     ) -> Result<()> {
         let Self {
@@ -169,41 +171,41 @@ impl KernelCall<'_> {
         } = *self;
         assert!(parameters.len() == function.words);
         let mut storage = Scratch::new();
-        let pointers = storage.zeroed(function.parameters.len());
-        for (pointer, (word, _)) in pointers.iter_mut().zip(&function.parameters) {
-            *pointer = parameters.as_ptr().wrapping_add(*word) as *mut c_void;
-        }
-        function.with_raw(
-            current,
-            #[inline(always)]
-            |func| {
-                check(call(&CUDA_KERNEL_NODE_PARAMS {
-                    func,
-                    gridDimX: shape.grid[0],
-                    gridDimY: shape.grid[1],
-                    gridDimZ: shape.grid[2],
-                    blockDimX: shape.block[0],
-                    blockDimY: shape.block[1],
-                    blockDimZ: shape.block[2],
-                    sharedMemBytes: shape.shared_bytes,
-                    kernelParams: if pointers.is_empty() {
-                        ptr::null_mut()
-                    } else {
-                        pointers.as_mut_ptr()
-                    },
-                    extra: ptr::null_mut(),
-                }))
+        let pointer =
+            |(word, _): &(usize, usize)| parameters.as_ptr().wrapping_add(*word) as *mut c_void;
+        let pointers = storage.mapped(&function.parameters, pointer);
+        held.hold(current, &function.module)?;
+        check(call(&CUDA_KERNEL_NODE_PARAMS {
+            func: function.handle.0,
+            gridDimX: shape.grid[0],
+            gridDimY: shape.grid[1],
+            gridDimZ: shape.grid[2],
+            blockDimX: shape.block[0],
+            blockDimY: shape.block[1],
+            blockDimZ: shape.block[2],
+            sharedMemBytes: shape.shared_bytes,
+            kernelParams: if pointers.is_empty() {
+                ptr::null_mut()
+            } else {
+                pointers.as_mut_ptr().cast()
             },
-        )
+            extra: ptr::null_mut(),
+        }))
     }
 
     /// # Safety
     /// `stream` is live.
     #[inline(always)]
-    pub(super) unsafe fn launch(&self, current: &Current, stream: CUstream) -> Result<()> {
+    pub(super) unsafe fn launch(
+        &self,
+        current: &Current,
+        held: &mut HeldModules,
+        stream: CUstream,
+    ) -> Result<()> {
         let ([gx, gy, gz], [bx, by, bz]) = (self.shape.grid, self.shape.block);
         self.with_node(
             current,
+            held,
             #[inline(always)]
             |node| {
                 let (shared, parameters) = (node.sharedMemBytes, node.kernelParams);

@@ -26,8 +26,8 @@ pub fn is_open() -> bool {
 /// # Safety
 /// `string` is null or points to NUL-terminated bytes.
 pub unsafe fn text(string: *const c_char) -> Option<String> {
-    // SAFETY: by the caller's promise.
     (!string.is_null()).then(|| {
+        // SAFETY: by the caller's promise.
         unsafe { CStr::from_ptr(string) }
             .to_string_lossy()
             .into_owned()

@@ -31,6 +31,6 @@ pub use kernel::{Function, KernelCall, Shape};
 pub use library::open;
 pub use linker::Linker;
 pub use memory::{DeviceMemory, HostMemory};
-pub use module::Module;
+pub use module::{HeldModules, Module};
 pub use status::Status;
 pub use stream::Stream;

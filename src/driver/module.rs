@@ -7,16 +7,50 @@ use super::owned::Owned;
 use super::status::Status;
 use super::{ffi, library};
 use cust::sys::{self, CUfunction, CUmod_st, CUmodule, CUresult};
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
 use std::ffi::{CString, c_char};
+use std::sync::{Arc, Weak};
 
 /// A module that can be unloaded while its functions are still referred to. They then fail.
-pub struct Module(RwLock<Option<Owned<CUmod_st>>>);
+pub struct Module {
+    /// `None` once unloaded.
+    owner: Mutex<Option<Arc<Owned<CUmod_st>>>>,
+    handle: Weak<Owned<CUmod_st>>,
+}
 
-/// Keeps a module from being unloaded.
-pub(super) struct Loaded<'a> {
-    raw: CUmodule,
-    _guard: RwLockReadGuard<'a, Option<Owned<CUmod_st>>>,
+/// Keeps modules loaded: one that is unloaded meanwhile goes when this is dropped. A caller that
+/// keeps this between launches saves counting a reference, which threads would contend for.
+#[derive(Default)]
+pub struct HeldModules(SmallVec<[Arc<Owned<CUmod_st>>; 4]>);
+
+impl HeldModules {
+    /// The module's handle, which is live until `self` is dropped.
+    #[inline(always)]
+    pub(super) fn hold(&mut self, current: &Current, module: &Module) -> Result<CUmodule> {
+        match self
+            .0
+            .iter()
+            .rfind(|held| Arc::as_ptr(held) == module.handle.as_ptr())
+        {
+            Some(held) => held.get(current),
+            None => self.add(current, module),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, current: &Current, module: &Module) -> Result<CUmodule> {
+        let held = module.handle.upgrade().ok_or(Status::INVALID_HANDLE)?;
+        let raw = held.get(current)?;
+        self.0.push(held);
+        Ok(raw)
+    }
+
+    /// Whether looking through them has become slower than starting afresh.
+    #[inline(always)]
+    pub fn are_many(&self) -> bool {
+        self.0.len() > 16
+    }
 }
 
 type Lookup<T> = unsafe extern "C" fn(*mut T, CUmodule, *const c_char) -> CUresult;
@@ -33,21 +67,18 @@ impl Module {
             let raw = fetch(|raw| sys::cuModuleLoadDataEx(raw, start, count, keys, values))?;
             Owned::new(current, raw, Some(sys::cuModuleUnload))
         };
-        Ok(Self(RwLock::new(Some(owned))))
-    }
-
-    /// Never waits: only `unload` writes, so a refused read means that it has begun.
-    #[inline(always)]
-    pub(super) fn hold(&self, current: &Current) -> Result<Loaded<'_>> {
-        let guard = self.0.try_read().ok_or(Status::INVALID_HANDLE)?;
-        let raw = guard.as_ref().ok_or(Status::INVALID_HANDLE)?.get(current)?;
-        Ok(Loaded { raw, _guard: guard })
+        let owned = Arc::new(owned);
+        Ok(Self {
+            handle: Arc::downgrade(&owned),
+            owner: Mutex::new(Some(owned)),
+        })
     }
 
     fn find<T: Default>(&self, current: &Current, name: &str, get: Lookup<T>) -> Result<T> {
-        let (module, name) = (self.hold(current)?, symbol(name)?);
+        let mut held = HeldModules::default();
+        let (module, name) = (held.hold(current, self)?, symbol(name)?);
         // SAFETY: the module is held, and each lookup only reads the name and writes its answer.
-        fetch(|found| unsafe { get(found, module.raw, name.as_ptr()) })
+        fetch(|found| unsafe { get(found, module, name.as_ptr()) })
     }
 
     pub(super) fn function(&self, current: &Current, name: &str) -> Result<CUfunction> {
@@ -64,27 +95,29 @@ impl Module {
 
     /// The address and size of a variable.
     pub fn global(&self, current: &Current, name: &str) -> Result<(u64, u64)> {
-        let (module, name, mut len) = (self.hold(current)?, symbol(name)?, 0);
+        let mut held = HeldModules::default();
+        let (module, name, mut len) = (held.hold(current, self)?, symbol(name)?, 0);
         // SAFETY: the module is held, and the other pointers are to locals.
         let address = fetch(|address| unsafe {
-            sys::cuModuleGetGlobal_v2(address, &mut len, module.raw, name.as_ptr())
+            sys::cuModuleGetGlobal_v2(address, &mut len, module, name.as_ptr())
         })?;
         Ok((address, len as u64))
     }
 
     /// The link names of its kernels.
     pub fn kernel_names(&self, current: &Current) -> Result<Vec<String>> {
-        let module = self.hold(current)?;
+        let mut held = HeldModules::default();
+        let module = held.hold(current, self)?;
         // SAFETY: the module is held, the array has room for `count` functions, and their names
         // last as long as the module.
         unsafe {
-            let count = fetch(|count| ffi::cuModuleGetFunctionCount(count, module.raw))?;
+            let count = fetch(|count| ffi::cuModuleGetFunctionCount(count, module))?;
             let mut functions: Vec<CUfunction> = vec![std::ptr::null_mut(); count as usize];
             if count > 0 {
                 check(ffi::cuModuleEnumerateFunctions(
                     functions.as_mut_ptr(),
                     count,
-                    module.raw,
+                    module,
                 ))?;
             }
             let name = |function| {
@@ -95,9 +128,9 @@ impl Module {
         }
     }
 
-    /// Waits for the driver calls that are using the module, and unloads it.
+    /// Unloads the module: now, unless it is [held](HeldModules).
     pub fn unload(&self) -> Result<()> {
-        let owned = self.0.write().take();
+        let owned = self.owner.lock().take().and_then(Arc::into_inner);
         owned.map_or(Ok(()), Owned::release)
     }
 }

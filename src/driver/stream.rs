@@ -6,6 +6,7 @@ use super::context::{Context, Current};
 use super::event::Event;
 use super::ffi;
 use super::kernel::KernelCall;
+use super::module::HeldModules;
 use super::owned::Owned;
 use super::status::Status;
 use cust::stream::StreamFlags;
@@ -91,9 +92,14 @@ impl Stream {
     }
 
     #[inline(always)]
-    pub fn launch(&self, current: &Current, call: KernelCall) -> Result<()> {
+    pub fn launch(
+        &self,
+        current: &Current,
+        held: &mut HeldModules,
+        call: KernelCall,
+    ) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { call.launch(current, self.raw(current)?) }
+        unsafe { call.launch(current, held, self.raw(current)?) }
     }
 
     pub fn run(&self, current: &Current, command: Command) -> Result<()> {
@@ -101,7 +107,9 @@ impl Stream {
         // SAFETY: the stream is live, and the maker of a `HostCopy` vouches for its host memory.
         check(unsafe {
             match command {
-                Command::Kernel(call) => return self.launch(current, call),
+                Command::Kernel(call) => {
+                    return self.launch(current, &mut HeldModules::default(), call);
+                }
                 Command::Record(event) => return self.record(current, event),
                 Command::Fill(Fill {
                     to,

@@ -124,6 +124,9 @@ impl Chains {
             && !self.wanted.iter().any(is_it)
         {
             *misses = 0;
+            if self.cached.len() >= MOST_FOR_A_STREAM && self.unused().is_none() {
+                return;
+            }
             self.wanted.push(Wanted {
                 key,
                 shared,
@@ -157,10 +160,15 @@ impl Chains {
         if self.cached.len() < MOST_FOR_A_STREAM && on_device.load(Relaxed) < MOST_FOR_A_DEVICE {
             return true;
         }
+        self.unused()
+            .map(|index| self.cached.swap_remove(index))
+            .is_some()
+    }
+
+    /// The chain that ran longest ago, unless that was recently.
+    fn unused(&self) -> Option<usize> {
         let oldest = (0..self.cached.len()).min_by_key(|&index| self.cached[index].last_run);
-        let unused =
-            oldest.filter(|&index| self.groups - self.cached[index].last_run > RECENT_GROUPS);
-        unused.map(|index| self.cached.swap_remove(index)).is_some()
+        oldest.filter(|&index| self.groups - self.cached[index].last_run > RECENT_GROUPS)
     }
 }
 

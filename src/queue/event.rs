@@ -108,11 +108,11 @@ impl Event {
             self.submit(entered)?;
             self.driver.synchronize(entered)?;
             // A record on another stream meanwhile would mean that this one was not waited for.
-            let is_same = |(queue, _): &(Arc<Queue>, u64)| {
+            let is_same = |(queue, number): &(Arc<Queue>, u64)| {
                 self.latest
                     .lock()
                     .as_ref()
-                    .is_some_and(|(now, _)| Arc::ptr_eq(now, queue))
+                    .is_some_and(|now| Arc::ptr_eq(&now.0, queue) && now.1 == *number)
             };
             if let Some((queue, number)) = latest.filter(is_same) {
                 self.queues.note_finished(entered, &queue, number);

@@ -61,9 +61,9 @@ impl Operation {
             Self::Launch(launch) => Command::Kernel(launch.as_launch().call()),
             Self::Fill(fill) => Command::Fill(*fill),
             Self::Copy(copy) => Command::Copy(*copy),
-            // SAFETY: the span was lent when the operation was made, an operation stays in that
-            // context, and a graph keeps the operations of its nodes.
             Self::Host(copy) => {
+                // SAFETY: the span was lent when the operation was made, an operation stays in that
+                // context, and a graph keeps the operations of its nodes.
                 Command::Host(unsafe { copy.host.copy(copy.direction, copy.device) })
             }
             Self::Record(event) => Command::Record(event),

@@ -36,7 +36,7 @@ struct History {
     slow: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pacer {
     /// When the latest call returned.
     last_call: u64,

@@ -52,6 +52,7 @@ impl QueueSet {
             pool,
             blocking_held: AtomicUsize::new(0),
             chains_wanted: AtomicBool::new(false),
+            last_pacer: Mutex::default(),
         }));
         let set = Self {
             context,
@@ -174,7 +175,11 @@ impl QueueSet {
             .into_iter()
             .chain([self.default.clone()]);
         let submit = |queue: Arc<Queue>| {
-            queue.lock(entered).submit();
+            let mut locked = queue.lock(entered);
+            locked.submit();
+            // The caller may be about to unload one.
+            locked.release_modules();
+            drop(locked);
             let latest = queue.submitted();
             (queue, latest)
         };

@@ -5,7 +5,7 @@ use super::operation::Operation;
 use super::overlap::ScratchMemory;
 use super::queue_set::QueueSet;
 use super::recording::{self, Recording};
-use super::stream_queue::{Kind, Locked, Queue};
+use super::stream_queue::{Kind, Locked, Queue, closed};
 use crate::device::caller::{self, Role};
 use crate::device::{Context, Entered, Lifetime};
 use crate::driver::{self, Command, DeviceCopy, Direction, Fill, HostCopy, Shape, Status};
@@ -112,9 +112,7 @@ impl Stream {
     }
 
     fn driver(&self) -> Result<Arc<driver::Stream>> {
-        self.driver
-            .upgrade()
-            .ok_or_else(|| Error::State(CLOSED.into()))
+        self.driver.upgrade().ok_or_else(closed)
     }
 
     /// The `CUstream`, for another library.

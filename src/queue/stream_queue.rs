@@ -10,7 +10,7 @@ use super::pacer::{self, Pacer};
 use super::switch;
 use super::watcher::{self, Watched};
 use crate::device::{Context, Entered};
-use crate::driver::{self, DeviceCopy, Status};
+use crate::driver::{self, DeviceCopy, HeldModules, Status};
 use crate::error::{Error, Result};
 use crate::kernel::{Launch, StoredLaunch};
 use crate::memory::Pool;
@@ -22,6 +22,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 pub const CLOSED: &str = "the stream is closed; close it only after its last use";
+
+#[cold]
+pub fn closed() -> Error {
+    Error::State(CLOSED.into())
+}
 
 /// How a stream is ordered against the others of its device.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +45,8 @@ pub struct Common {
     pub blocking_held: AtomicUsize,
     /// Set when a queue wants a chain built.
     pub chains_wanted: AtomicBool,
+    /// What the stream that was closed last had learned, for programs with a stream for each task.
+    pub last_pacer: Mutex<Pacer>,
 }
 
 pub struct Queue {
@@ -65,6 +72,8 @@ struct State {
     pacer: Pacer,
     chains: Chains,
     scratch: ScratchMemory,
+    /// The modules of its plain launches, until it is known to be idle.
+    modules: HeldModules,
     open_batches: usize,
     is_watched: bool,
     /// Its place in the context's list of busy queues.
@@ -85,6 +94,7 @@ impl Queue {
             kind,
             state: Mutex::new(State {
                 stream: Some(stream),
+                pacer: common.last_pacer.lock().clone(),
                 ..State::default()
             }),
             holds_work: AtomicBool::new(false),
@@ -232,10 +242,7 @@ impl Locked<'_> {
 
     #[inline(always)]
     pub fn stream(&self) -> Result<&driver::Stream> {
-        self.state
-            .stream
-            .as_deref()
-            .ok_or_else(|| Error::State(CLOSED.into()))
+        self.state.stream.as_deref().ok_or_else(closed)
     }
 
     #[inline(always)]
@@ -259,9 +266,12 @@ impl Locked<'_> {
             return self.queue_launch(launch);
         }
         let entered = self.entered;
-        let issued = self.issue(
+        if self.state.modules.are_many() {
+            self.release_modules();
+        }
+        let issued = self.issue_holding(
             #[inline(always)]
-            |stream| stream.launch(entered, launch.call()),
+            |stream, held| stream.launch(entered, held, launch.call()),
         );
         issued.map_err(|error| error.naming(launch))?;
         launch.function().note_launched();
@@ -315,10 +325,15 @@ impl Locked<'_> {
         }
         let state = &mut *self.state;
         let ends_group = state.pacer.add(now, operations[0].identity(), in_batch);
+        let mut own = N;
         for operation in operations {
-            if let Operation::Record(_) = operation {
-                // Nothing has looked at an earlier record of the event, or it would not be here.
-                state.group.retain(|earlier| *earlier != operation);
+            // Nothing has looked at an earlier record of the event, or it would not be here. The
+            // new one stands for both, so its refusal would be the loss of queued work.
+            if let Operation::Record(_) = operation
+                && let Some(earlier) = state.group.iter().position(|other| *other == operation)
+            {
+                state.group.remove(earlier);
+                own = 0;
             }
             state.group.push(operation);
         }
@@ -326,7 +341,7 @@ impl Locked<'_> {
         if !ends_group && self.hold(now) {
             return Ok(());
         }
-        let outcome = self.submit_group(N);
+        let outcome = self.submit_group(own);
         self.state.pacer.resume(pacer::now());
         outcome.inspect_err(|_| self.state.pacer.end_run())
     }
@@ -357,17 +372,25 @@ impl Locked<'_> {
     }
 
     /// Makes a driver call that adds work to the stream, behind what is queued.
-    #[inline(always)]
     pub fn issue(
         &mut self,
         mut call: impl FnMut(&driver::Stream) -> Result<(), Status>,
     ) -> Result<()> {
+        self.issue_holding(|stream, _| call(stream))
+    }
+
+    #[inline(always)]
+    fn issue_holding(
+        &mut self,
+        mut call: impl FnMut(&driver::Stream, &mut HeldModules) -> Result<(), Status>,
+    ) -> Result<()> {
         self.submit();
         self.entered.context.require_healthy()?;
-        let (queue, stream) = (self.queue, self.stream()?);
+        let (queue, state) = (self.queue, &mut *self.state);
+        let stream = state.stream.as_deref().ok_or_else(closed)?;
         let outcome = queue.common.pool.reclaiming(
             #[inline(always)]
-            || call(stream),
+            || call(stream, &mut state.modules),
         );
         let count = queue.accepted.load(Relaxed) + 1;
         queue.accepted.store(count, Release);
@@ -443,11 +466,15 @@ impl Locked<'_> {
         idle
     }
 
-    /// If all its work is known to have finished, gives back the scratch memory and returns true.
+    pub fn release_modules(&mut self) {
+        self.state.modules = HeldModules::default();
+    }
+
+    /// If all its work is known to have finished, gives up what it kept for that and returns true.
     pub fn tidy_if_finished(&mut self) -> bool {
         let finished = self.queue.finished() == self.queue.accepted();
         if finished {
-            self.state.scratch = ScratchMemory::default();
+            (self.state.scratch, self.state.modules) = Default::default();
         }
         finished
     }
@@ -457,7 +484,8 @@ impl Locked<'_> {
     pub fn close(&mut self) -> Option<(Arc<driver::Stream>, ScratchMemory)> {
         self.submit();
         let state = &mut *self.state;
-        (state.chains, state.spare) = Default::default();
+        *self.queue.common.last_pacer.lock() = std::mem::take(&mut state.pacer);
+        (state.chains, state.spare, state.modules) = Default::default();
         Some((state.stream.take()?, std::mem::take(&mut state.scratch)))
     }
 }

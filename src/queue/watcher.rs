@@ -34,8 +34,10 @@ struct State {
     queues: Vec<Arc<dyn Watched>>,
     /// Whether a thread is looking at the queues, or has been told to.
     is_looking: bool,
-    /// Whether that thread has yet to start.
+    /// Whether the next thread that wakes is to do that.
     is_summoned: bool,
+    /// Whether a thread has been woken or started, and has not yet run.
+    is_waking: bool,
     sleeping: usize,
 }
 
@@ -43,6 +45,7 @@ static STATE: Mutex<State> = Mutex::new(State {
     queues: Vec::new(),
     is_looking: false,
     is_summoned: false,
+    is_waking: false,
     sleeping: 0,
 });
 static SUMMONS: Condvar = Condvar::new();
@@ -66,7 +69,8 @@ fn summon(state: &mut State) -> bool {
             .spawn(serve)
             .is_ok()
     };
-    state.is_summoned = SUMMONS.notify_one() || start();
+    state.is_waking = state.is_waking || SUMMONS.notify_one() || start();
+    state.is_summoned = state.is_waking;
     state.is_looking = state.is_summoned;
     state.is_looking
 }
@@ -74,6 +78,7 @@ fn summon(state: &mut State) -> bool {
 fn serve() {
     os::thread::sleep_precisely();
     let mut state = STATE.lock();
+    state.is_waking = false;
     loop {
         if std::mem::take(&mut state.is_summoned) {
             look(&mut state);
@@ -81,6 +86,7 @@ fn serve() {
             state.sleeping += 1;
             SUMMONS.wait(&mut state);
             state.sleeping -= 1;
+            state.is_waking = false;
         } else {
             return;
         }

@@ -72,7 +72,8 @@ fn a_launch_allocates_nothing_and_leaves_the_tables_alone() {
     let mut cache = HandleCache::default();
     let mut launch_on_both = move || {
         for stream in [handles::NONE, stream] {
-            submit(&mut cache, function, stream, &shape, &words, words.len()).unwrap();
+            cache.room_for(words.len()).copy_from_slice(&words);
+            submit(&mut cache, function, stream, &shape, words.len()).unwrap();
         }
     };
     let (sender, allocations) = mpsc::channel();

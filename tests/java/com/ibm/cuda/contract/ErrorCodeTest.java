@@ -93,7 +93,9 @@ class ErrorCodeTest extends DeviceTest {
       assertTranslated(buffer, stream, result, -result, false);
     }
     for (int[] pair : FATAL) {
-      assertTranslated(buffer, stream, pair[0], pair[1], true);
+      // A device keeps to its first fault.
+      Emulator.resetDevice(0);
+      assertTranslated(buffer(4), stream(), pair[0], pair[1], true);
     }
   }
 
@@ -128,6 +130,7 @@ class ErrorCodeTest extends DeviceTest {
         });
     Emulator.failCall("cuStreamQuery", 0, result);
     assertEquals(code, stream.query());
+    Emulator.disarm();
   }
 
   @Test

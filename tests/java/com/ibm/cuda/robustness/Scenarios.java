@@ -265,7 +265,7 @@ final class Scenarios {
         CudaBatch inner = stream.batch()) {
       // Groups of one length, each waited for, so that a chain is built and then rewritten.
       for (int round = 0; round < 9; round++) {
-        sequence.fold(stream, words, 7);
+        sequence.run(random, stream, words, 7);
         stream.synchronize();
       }
       sequence.run(random, null, words, 3);
