@@ -99,7 +99,12 @@ class ExamplesTest {
       })
   void anExampleFailsWhenItsKernelDoesNothing(Class<?> example) throws Exception {
     String picture = folder.resolve("set.png").toString();
-    Jvm.Result result = Jvm.mainClass(example, picture).onEmulator("IDLE_LAUNCH=1").run();
+    // The setting leaves the kernels of graphs alone.
+    Jvm.Result result =
+        Jvm.mainClass(example, picture)
+            .options("-Dferrocuda.queue=false")
+            .onEmulator("IDLE_LAUNCH=1")
+            .run();
     assertNotEquals(0, result.exitCode, result.output);
     assertMentions(result.output, "differs from the CPU");
   }

@@ -14,6 +14,7 @@ import com.ibm.cuda.CudaGraph;
 import com.ibm.cuda.CudaStream;
 import com.ibm.cuda.support.NeedsQueue;
 import com.ibm.cuda.support.NeedsTwoDevices;
+import com.ibm.cuda.support.OwnJvm;
 import com.ibm.cuda.support.Spin;
 import com.ibm.cuda.support.Threads;
 import java.nio.ByteBuffer;
@@ -40,8 +41,10 @@ class QueuedUploadTest extends QueueingTest {
     spin = new Spin();
   }
 
+  /** In a JVM of its own, because uploads wait on a device whose memory another has used. */
   @Test
   @NeedsQueue
+  @OwnJvm
   void aSmallOneReturnsWhileTheDeviceIsBusy() throws Exception {
     Duration busy = Duration.ofMillis(100);
     assertEventually(
