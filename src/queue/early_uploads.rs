@@ -4,82 +4,141 @@
 //! that stream, and could tell, first waits for the event: the wait that the upload did not make.
 
 use super::operation::Operation;
-use super::stream_queue::{Locked, Queue};
+use super::stream_queue::{Kind, Locked, Queue};
 use crate::device::Entered;
 use crate::driver;
 use crate::error::Result;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicIsize, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-/// Each number is that of an operation of the default stream.
-#[derive(Default)]
+/// A larger upload is faster as a call of its own than as a node of a chain.
+const LARGEST_QUEUED: usize = 1 << 10;
+
+/// Each `u64` is the number of an operation of the default stream.
 pub struct EarlyUploads {
+    default: Arc<Queue>,
     event: OnceLock<Arc<driver::Event>>,
     /// The event's latest record, and the latest that has been waited for.
     latest: AtomicU64,
     arrived: AtomicU64,
     /// Up to here, all that has not finished is uploads.
     only_uploads_until: AtomicU64,
+    /// The latest operation whose end the host can see: an event, a callback or a pinned copy.
+    visible_until: AtomicU64,
+    /// The non-blocking streams that the program has open.
+    non_blocking: AtomicIsize,
 }
 
 impl EarlyUploads {
+    pub fn new(default: Arc<Queue>) -> Self {
+        Self {
+            default,
+            event: OnceLock::new(),
+            latest: AtomicU64::new(0),
+            arrived: AtomicU64::new(0),
+            only_uploads_until: AtomicU64::new(0),
+            visible_until: AtomicU64::new(0),
+            non_blocking: AtomicIsize::new(0),
+        }
+    }
+
+    /// Counts a stream that has been opened or closed.
+    pub fn count_stream(&self, kind: Kind, change: isize) {
+        if kind == Kind::NonBlocking {
+            self.non_blocking.fetch_add(change, AcqRel);
+        }
+    }
+
+    /// Notes that the host can see the end of the latest operation of a locked queue.
+    pub fn note_visible(&self, queue: &Queue) {
+        if queue.kind == Kind::Default {
+            self.visible_until
+                .fetch_max(self.default.accepted(), AcqRel);
+        }
+    }
+
     /// Whether the default stream has nothing left to do but uploads, which take a bounded time.
-    pub fn only_uploads_remain(&self, default: &Queue) -> bool {
-        default.accepted()
-            <= default
-                .finished()
-                .max(self.only_uploads_until.load(Acquire))
+    fn only_uploads_remain(&self) -> bool {
+        let known = self
+            .default
+            .finished()
+            .max(self.only_uploads_until.load(Acquire));
+        self.default.accepted() <= known
+    }
+
+    /// Whether the default stream's unfinished work lets an upload behind it return. A
+    /// non-blocking stream has to wait for the upload, so that must not be behind a kernel.
+    pub fn is_allowed(&self) -> bool {
+        let nothing_is_visible = self.visible_until.load(Acquire) <= self.default.finished();
+        self.only_uploads_remain() || nothing_is_visible && self.non_blocking.load(Acquire) == 0
     }
 
     /// Whether the default stream's latest operation is such an upload, and may not have finished.
-    pub fn is_latest(&self, default: &Queue) -> bool {
+    pub fn is_latest(&self) -> bool {
         let latest = self.latest.load(Acquire);
-        latest == default.accepted() && latest > default.finished()
+        latest == self.default.accepted() && latest > self.default.finished()
     }
 
-    /// Has `add` put an upload and then the given record on the locked default stream.
+    /// Puts a piece of an upload on the locked default stream, with the event behind the last
+    /// piece. Returns whether the upload may then return, which another thread's work may have
+    /// ruled out since it began.
     pub fn add(
         &self,
         entered: &Entered,
-        default: &Queue,
         locked: &mut Locked,
-        add: impl FnOnce(&mut Locked, Operation) -> Result<()>,
-    ) -> Result<()> {
-        let event = match self.event.get() {
-            Some(event) => event,
-            None => {
-                let event = driver::Event::create(entered, driver::Event::DISABLE_TIMING)?;
-                self.event.get_or_init(|| Arc::new(event))
-            }
-        };
-        let only_uploads = self.only_uploads_remain(default);
-        add(locked, Operation::Record(event.clone()))?;
-        self.latest.store(default.accepted(), Release);
-        if only_uploads {
-            self.only_uploads_until.store(default.accepted(), Release);
+        piece: Operation,
+        len: usize,
+        is_last: bool,
+    ) -> Result<bool> {
+        let (only_uploads, may_return) = (self.only_uploads_remain(), is_last && self.is_allowed());
+        match may_return.then(|| self.record(entered)).transpose()? {
+            Some(record) if len <= LARGEST_QUEUED => locked.add([piece, record])?,
+            Some(record) => locked.run(&piece).and_then(|()| locked.run(&record))?,
+            None => locked.run(&piece)?,
         }
-        Ok(())
+        if may_return {
+            self.latest.store(self.default.accepted(), Release);
+        }
+        if only_uploads {
+            self.only_uploads_until
+                .store(self.default.accepted(), Release);
+        }
+        Ok(may_return)
+    }
+
+    fn record(&self, entered: &Entered) -> Result<Operation> {
+        if let Some(event) = self.event.get() {
+            return Ok(Operation::Record(event.clone()));
+        }
+        let event = driver::Event::create(entered, driver::Event::DISABLE_TIMING)?;
+        Ok(Operation::Record(
+            self.event.get_or_init(|| Arc::new(event)).clone(),
+        ))
     }
 
     /// Waits until the data of every upload that has returned is on the device.
     #[inline(always)]
-    pub fn wait(&self, entered: &Entered, default: &Arc<Queue>) -> Result<()> {
+    pub fn wait(&self, entered: &Entered) -> Result<()> {
         let latest = self.latest.load(Acquire);
         if latest <= self.arrived.load(Acquire) {
             Ok(())
         } else {
-            self.wait_for(entered, default, latest)
+            self.wait_for(entered, latest)
         }
     }
 
     #[cold]
-    fn wait_for(&self, entered: &Entered, default: &Arc<Queue>, latest: u64) -> Result<()> {
-        if default.submitted() < latest {
-            default.submit(entered);
+    fn wait_for(&self, entered: &Entered, latest: u64) -> Result<()> {
+        if self.default.submitted() < latest {
+            self.default.submit(entered);
         }
         entered.context.require_healthy()?;
-        if let Some(event) = self.event.get().filter(|_| default.finished() < latest) {
+        if let Some(event) = self
+            .event
+            .get()
+            .filter(|_| self.default.finished() < latest)
+        {
             event.synchronize(entered)?;
         }
         self.arrived.fetch_max(latest, AcqRel);

@@ -68,7 +68,7 @@ impl Event {
                 } else {
                     locked.run(&record)
                 }?;
-                self.queues.note_visible(&stream.queue);
+                self.queues.uploads.note_visible(&stream.queue);
                 *latest = Some((stream.queue.clone(), stream.queue.accepted()));
                 Ok(())
             })

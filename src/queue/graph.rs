@@ -75,7 +75,7 @@ impl Graph {
                         .try_for_each(|lifetime| lifetime.check())
                         .map_err(is_gone)?;
                     locked.issue(|stream| built.graph.launch(entered, stream))?;
-                    self.queues.note_visible(&stream.queue);
+                    self.queues.uploads.note_visible(&stream.queue);
                     self.latest_run
                         .iter()
                         .try_for_each(|event| locked.issue(|stream| stream.record(entered, event)))

@@ -6,7 +6,6 @@
 use super::chain_builder::{ChainBuilder, Occasion};
 use super::closed_work::ClosedWork;
 use super::early_uploads::EarlyUploads;
-use super::operation::Operation;
 use super::stream_queue::{Common, Kind, Locked, Queue};
 use super::switch;
 use crate::device::{Context, Entered};
@@ -17,8 +16,8 @@ use parking_lot::Mutex;
 use slotmap::{DefaultKey, DenseSlotMap};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 type Queues = SmallVec<[Arc<Queue>; 4]>;
@@ -31,12 +30,8 @@ pub struct QueueSet {
     /// The queues, apart from the default stream's, that may have unfinished work. A queue is
     /// listed before it takes any.
     busy: Mutex<DenseSlotMap<DefaultKey, Arc<Queue>>>,
-    /// The non-blocking streams that the program has open.
-    non_blocking: AtomicUsize,
-    /// The number of the default stream's latest operation whose end the host can see.
-    visible_until: AtomicU64,
     pub(super) closed_work: ClosedWork,
-    uploads: EarlyUploads,
+    pub(super) uploads: EarlyUploads,
     builder: ChainBuilder,
 }
 
@@ -54,34 +49,29 @@ impl QueueSet {
             chains_wanted: AtomicBool::new(false),
             last_pacer: Mutex::default(),
         }));
+        let default = Queue::new(common, Kind::Default, stream.clone());
         let set = Self {
             context,
             pool,
             common,
-            default: Queue::new(common, Kind::Default, stream.clone()),
+            default: default.clone(),
             busy: Mutex::default(),
-            non_blocking: AtomicUsize::new(0),
-            visible_until: AtomicU64::new(0),
             closed_work: ClosedWork::default(),
-            uploads: EarlyUploads::default(),
+            uploads: EarlyUploads::new(default),
             builder: ChainBuilder::default(),
         };
         (Box::leak(Box::new(set)), stream)
     }
 
     pub(super) fn open(&self, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Queue> {
-        self.non_blocking
-            .fetch_add(usize::from(kind == Kind::NonBlocking), AcqRel);
+        self.uploads.count_stream(kind, 1);
         Queue::new(self.common, kind, stream)
     }
 
     /// Notes that a queue from [`open`](Self::open) has been closed.
     pub(super) fn forget(&self, locked: &mut Locked) {
         self.unlist(locked);
-        self.non_blocking.fetch_sub(
-            usize::from(locked.queue().kind == Kind::NonBlocking),
-            AcqRel,
-        );
+        self.uploads.count_stream(locked.queue().kind, -1);
     }
 
     fn unlist(&self, locked: &mut Locked) {
@@ -140,14 +130,6 @@ impl QueueSet {
         drop(locked);
         self.build_chains(entered, Occasion::AfterSubmission);
         outcome
-    }
-
-    /// Notes that the host can see the end of the latest operation of a locked queue.
-    pub(super) fn note_visible(&self, queue: &Queue) {
-        if queue.kind == Kind::Default {
-            self.visible_until
-                .fetch_max(self.default.accepted(), AcqRel);
-        }
     }
 
     /// Submits a queue and those that it is ordered after.
@@ -228,7 +210,7 @@ impl QueueSet {
         // Had the latest upload waited, it would have left this stream with nothing to wait for.
         if queue.kind == Kind::Blocking
             && queue.finished() == queue.accepted()
-            && self.uploads.is_latest(&self.default)
+            && self.uploads.is_latest()
         {
             return Ok(true);
         }
@@ -258,45 +240,26 @@ impl QueueSet {
     /// Whether an upload can return before it has run, with nothing able to tell. One that waits
     /// also shows that all earlier work on the default and blocking streams has finished.
     pub fn upload_can_return_early(&self, entered: &Entered) -> bool {
-        let default = &self.default;
-        let blocking_streams_are_idle = || {
-            let is_idle = |queue: &Arc<Queue>| {
-                !queue.holds_work()
-                    && queue
-                        .try_lock(entered, Duration::ZERO)
-                        .is_some_and(|locked| locked.is_idle())
+        let is_idle = |queue: &Arc<Queue>| {
+            let locked = queue
+                .try_lock(entered, Duration::ZERO)
+                .filter(|_| !queue.holds_work());
+            let Some(mut locked) = locked.filter(Locked::is_idle) else {
+                return false;
             };
-            let busy = self.busy_queues(|queue| queue.kind != Kind::NonBlocking);
-            busy.iter().all(|queue| {
-                is_idle(queue)
-                    .then(|| self.note_finished(entered, queue, 0))
-                    .is_some()
-            })
-        };
-        // A non-blocking stream has to wait for the upload, so that must not wait for a kernel.
-        let is_hidden = || {
-            self.uploads.only_uploads_remain(default)
-                || self.non_blocking.load(Acquire) == 0
-                    && self.visible_until.load(Acquire) <= default.finished()
+            if locked.tidy_if_finished() {
+                self.unlist(&mut locked);
+            }
+            true
         };
         switch::reason_off(Some(self.context)).is_none()
             && self.context.accessors.members().is_empty()
-            && is_hidden()
-            && blocking_streams_are_idle()
+            && self.uploads.is_allowed()
+            && self
+                .busy_queues(|queue| queue.kind == Kind::Blocking)
+                .iter()
+                .all(is_idle)
             && self.closed_work.has_finished(entered)
-    }
-
-    /// Has `add` put an upload and then the given record on the default stream, and returns the
-    /// number that [`has_finished`](Self::has_finished) takes.
-    pub(super) fn add_early_upload(
-        &'static self,
-        entered: &Entered,
-        add: impl FnOnce(&mut Locked, Operation) -> Result<()>,
-    ) -> Result<u64> {
-        self.add_work(entered, &self.default, |locked| {
-            self.uploads.add(entered, &self.default, locked, add)?;
-            Ok(self.default.accepted())
-        })
     }
 
     /// Whether the default stream's operation of that number is known to have finished.
@@ -307,7 +270,7 @@ impl QueueSet {
     /// Waits until the data of every upload that has returned is on the device.
     #[inline(always)]
     pub fn wait_for_uploads(&self, entered: &Entered) -> Result<()> {
-        self.uploads.wait(entered, &self.default)
+        self.uploads.wait(entered)
     }
 
     #[inline(always)]

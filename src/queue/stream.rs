@@ -20,8 +20,6 @@ pub use super::stream_queue::CLOSED;
 /// `CU_STREAM_LEGACY`, the default stream's other name, and `CU_STREAM_PER_THREAD`.
 const LEGACY: usize = 1;
 const PER_THREAD: usize = 2;
-/// A larger upload is faster as a call of its own than as a node of a chain.
-const LARGEST_QUEUED_UPLOAD: usize = 1 << 10;
 
 pub struct Stream {
     pub queues: &'static QueueSet,
@@ -322,7 +320,7 @@ impl Stream {
                 locked
                     .issue(|stream| stream.copy_from_peer(entered, copy, &source.context.driver))?;
                 // Later work on the other device may rely on the source having been read.
-                self.queues.note_visible(&self.queue);
+                self.queues.uploads.note_visible(&self.queue);
                 Ok(())
             })
         })
@@ -341,24 +339,36 @@ impl Stream {
             self.move_bytes(entered, &[span], record, |locked| {
                 locked
                     .run(&copy)
-                    .map(|()| self.queues.note_visible(&self.queue))
+                    .map(|()| self.queues.uploads.note_visible(&self.queue))
             })
         })
     }
 
-    /// Puts an upload on the default stream, which this is, once [`QueueSet::upload_can_return_early`]
-    /// has agreed. `data` must stay as it is until [`QueueSet::has_finished`] the result.
-    pub fn upload_early(&self, entered: &Entered, to: u64, data: PinnedSpan) -> Result<u64> {
-        let is_small = data.len <= LARGEST_QUEUED_UPLOAD;
-        let upload = Operation::pinned_copy(entered, Direction::ToDevice, to, data)?;
-        let added = self.queues.add_early_upload(entered, |locked, record| {
-            if is_small {
-                return locked.add([upload, record]);
-            }
-            locked.run(&upload).and_then(|()| locked.run(&record))
+    /// Puts a piece of an upload on the default stream, which this is, once
+    /// [`QueueSet::upload_can_return_early`] has agreed. `data` must stay as it is until
+    /// [`QueueSet::has_finished`] the result.
+    pub fn upload_piece(
+        &self,
+        entered: &Entered,
+        to: u64,
+        data: PinnedSpan,
+        is_last: bool,
+    ) -> Result<u64> {
+        let len = data.len;
+        let piece = Operation::pinned_copy(entered, Direction::ToDevice, to, data)?;
+        let added = self.add_work(entered, |locked| {
+            let may_return = self
+                .queues
+                .uploads
+                .add(entered, locked, piece, len, is_last)?;
+            Ok((may_return, self.queue.accepted()))
         });
-        // The caller will use the memory again, so no copy may be left running.
-        added.inspect_err(|_| drop(self.wait(entered)))
+        // After a failure the caller uses the memory again, so no copy may be left running.
+        let (may_return, number) = added.inspect_err(|_| drop(self.wait(entered)))?;
+        if is_last && !may_return {
+            self.wait(entered).or_else(|_| self.wait(entered))?;
+        }
+        Ok(number)
     }
 
     /// Runs a copy, and does not return while it is in flight.
@@ -397,7 +407,7 @@ impl Stream {
                         Some(callback) => add_callback(entered, stream, callback),
                         None => Err(Status::OUT_OF_MEMORY),
                     })?;
-                    self.queues.note_visible(&self.queue);
+                    self.queues.uploads.note_visible(&self.queue);
                     Ok(())
                 })
             })

@@ -1,6 +1,7 @@
 //! Chooses the way in which a copy is made.
 
 use super::host::Host;
+use super::large_uploads;
 use super::pipeline::{self, CopyStreams};
 use super::small_uploads::SmallUploads;
 use super::staging::SLOTS;
@@ -44,44 +45,56 @@ impl Transfers {
                 }
                 if let Some(pinned) = host.pinned().filter(|pinned| pinned.lend(entered).is_ok()) {
                     // SAFETY: the span has been lent, and exists until the copy has finished.
-                    return default
-                        .copy_and_wait(entered, unsafe { pinned.copy(direction, span.address) });
+                    let copy = unsafe { pinned.copy(direction, span.address) };
+                    return default.copy_and_wait(entered, copy);
                 }
-                if span.len <= SLOTS.size {
-                    if direction == Direction::ToDevice
-                        && self.uploads.try_early(entered, default, span, host)?
-                    {
-                        return Ok(());
-                    }
-                    if let Some(mut slot) = SLOTS.lease(entered, 1) {
-                        return through(
-                            entered,
-                            default,
-                            span,
-                            direction,
-                            host,
-                            slot.bytes(0..span.len),
-                        );
-                    }
-                }
-                // Waiting first means that a copy behind a long kernel holds nothing.
-                default.wait(entered)?;
-                if span.len > SLOTS.size
-                    && let Some(outcome) =
-                        pipeline::run(entered, &self.streams, span, direction, host)
+                if direction == Direction::ToDevice
+                    && self.try_early(entered, default, span, host)?
                 {
-                    return outcome;
+                    return Ok(());
                 }
-                let mut words = vec![0_u64; span.len.min(PAGEABLE_PIECE).div_ceil(8)];
-                through(
-                    entered,
-                    default,
-                    span,
-                    direction,
-                    host,
-                    bytemuck::cast_slice_mut(&mut words),
-                )
+                self.copy_staged(entered, default, span, direction, host)
             })
+    }
+
+    fn try_early(
+        &self,
+        entered: &Entered,
+        default: &Stream,
+        span: &Span,
+        host: &dyn Host,
+    ) -> Result<bool> {
+        if span.len <= SLOTS.size {
+            self.uploads.try_early(entered, default, span, host)
+        } else {
+            large_uploads::try_early(entered, default, span, host)
+        }
+    }
+
+    fn copy_staged(
+        &self,
+        entered: &Entered,
+        default: &Stream,
+        span: &Span,
+        direction: Direction,
+        host: &dyn Host,
+    ) -> Result<()> {
+        let is_small = span.len <= SLOTS.size;
+        if is_small && let Some(mut slot) = SLOTS.lease(entered, 1) {
+            let buffer = slot.bytes(0..span.len);
+            return through(entered, default, span, direction, host, buffer);
+        }
+        // Waiting first means that a copy behind a long kernel holds nothing.
+        default.wait(entered)?;
+        large_uploads::release_finished();
+        if !is_small
+            && let Some(outcome) = pipeline::run(entered, &self.streams, span, direction, host)
+        {
+            return outcome;
+        }
+        let mut words = vec![0_u64; span.len.min(PAGEABLE_PIECE).div_ceil(8)];
+        let buffer = bytemuck::cast_slice_mut(&mut words);
+        through(entered, default, span, direction, host, buffer)
     }
 
     /// Gives back the staging memory of a context that has been reset.

@@ -7,6 +7,7 @@ mod copier_pool;
 mod copy;
 mod faster_of_two;
 mod host;
+mod large_uploads;
 mod pipeline;
 mod plain;
 mod small_uploads;

@@ -4,7 +4,7 @@
 use super::copier_pool::{Copiers, HostSide, Plan};
 use super::faster_of_two::FasterOfTwo;
 use super::host::Host;
-use super::staging::CHUNKS;
+use super::staging::{CHUNKS, Lease};
 use crate::device::{Backoff, Entered};
 use crate::driver::{self, Command, Direction, Event, HostCopy};
 use crate::error::Result;
@@ -54,6 +54,81 @@ impl CopyStream {
     }
 }
 
+/// Reserves the copier threads that a copy of `len` bytes can use.
+pub fn copiers_for(len: usize) -> Copiers {
+    Copiers::reserve(if len <= CACHEABLE {
+        CACHEABLE_COPIERS.min(len / BYTES_PER_COPIER)
+    } else {
+        usize::MAX
+    })
+}
+
+/// A copy that has been cut into segments, with the threads and memory that it will use.
+pub struct Pipeline<'a> {
+    copiers: Copiers,
+    plan: Plan,
+    _lease: &'a Lease,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(copiers: Copiers, lease: &'a Lease, direction: Direction, len: usize) -> Self {
+        // A ring needs a few places to overlap anything, even if it has been lent just one chunk.
+        let largest = CHUNKS.size
+            / 4_usize
+                .div_ceil(lease.addresses().len())
+                .next_power_of_two();
+        let smallest = if len < 2 * SHORT_SEGMENT {
+            SHORT_SEGMENT / 2
+        } else {
+            SHORT_SEGMENT
+        };
+        let segment = len
+            .div_ceil(RING)
+            .next_power_of_two()
+            .clamp(smallest, largest);
+        let places = |chunk: usize| (chunk..chunk + CHUNKS.size).step_by(segment);
+        let plan = Plan {
+            direction,
+            len,
+            segment,
+            piece: LARGEST_PIECE.min(segment / 8),
+            uncached: direction == Direction::ToDevice && copiers.count >= ENOUGH_COPIERS,
+            ring: lease.addresses().flat_map(places).take(RING).collect(),
+        };
+        Self {
+            copiers,
+            plan,
+            _lease: lease,
+        }
+    }
+
+    /// Copies an upload that fits in the lease into it, and gives `start` the offset and length
+    /// of each segment as that is ready.
+    pub fn fill(
+        self,
+        host: &dyn Host,
+        start: &mut dyn FnMut(usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        assert!(self.plan.segments() <= self.plan.ring.len());
+        let drive = |side: &HostSide| {
+            let plan = side.plan();
+            side.open(plan.segments());
+            for segment in 0..plan.segments() {
+                let mut backoff = Backoff::default();
+                while !side.is_done(segment)? {
+                    if !side.copy_piece() {
+                        backoff.pause();
+                    }
+                }
+                start(segment * plan.segment, plan.segment_len(segment))?;
+            }
+            Ok(())
+        };
+        // SAFETY: the ring lies in the lease, and no place is used twice.
+        unsafe { self.copiers.work(self.plan, host, drive) }
+    }
+}
+
 /// Copies all of `span`, which the caller holds, or returns `None` at once if it lacks the means.
 pub fn run(
     entered: &Entered,
@@ -62,14 +137,8 @@ pub fn run(
     direction: Direction,
     host: &dyn Host,
 ) -> Option<Result<()>> {
-    let len = span.len;
-    let copiers = Copiers::reserve(if len <= CACHEABLE {
-        CACHEABLE_COPIERS.min(len / BYTES_PER_COPIER)
-    } else {
-        usize::MAX
-    });
-    let is_fast = copiers.count >= ENOUGH_COPIERS;
-    let most_chunks = if is_fast {
+    let (len, copiers) = (span.len, copiers_for(span.len));
+    let most_chunks = if copiers.count >= ENOUGH_COPIERS {
         RING
     } else {
         CHUNKS_FOR_FEW_COPIERS
@@ -78,36 +147,14 @@ pub fn run(
     let idle = streams.0.lock().pop();
     let own = idle.or_else(|| CopyStream::new(entered).ok())?;
 
-    // A ring needs a few places to overlap anything, even if it has been lent just one chunk.
-    let largest = CHUNKS.size
-        / 4_usize
-            .div_ceil(lease.addresses().len())
-            .next_power_of_two();
-    let smallest = if len < 2 * SHORT_SEGMENT {
-        SHORT_SEGMENT / 2
-    } else {
-        SHORT_SEGMENT
-    };
-    let segment = (len / RING).next_power_of_two().clamp(smallest, largest);
-    let places = |chunk: usize| (chunk..chunk + CHUNKS.size).step_by(segment);
-    let ring = lease.addresses().flat_map(places).take(RING).collect();
-    let may_bypass = direction == Direction::ToDevice && is_fast;
-    let is_timed = may_bypass && len > CACHEABLE;
-    let uncached = if is_timed {
-        BYPASS_WHEN_LARGE.choose()
-    } else {
-        may_bypass
-    };
-    let started = Instant::now();
-    let plan = Plan {
-        direction,
-        len,
-        segment,
-        piece: LARGEST_PIECE.min(segment / 8),
-        uncached,
-        ring,
-    };
-
+    let Pipeline {
+        copiers, mut plan, ..
+    } = Pipeline::new(copiers, &lease, direction, len);
+    let is_timed = plan.uncached && len > CACHEABLE;
+    if is_timed {
+        plan.uncached = BYPASS_WHEN_LARGE.choose();
+    }
+    let (uncached, started) = (plan.uncached, Instant::now());
     // SAFETY: the ring lies in the lease, and `drive` opens a segment only when no DMA uses its place.
     let outcome =
         unsafe { copiers.work(plan, host, |side| drive(entered, side, span.address, &own)) };

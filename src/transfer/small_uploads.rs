@@ -59,7 +59,8 @@ impl SmallUploads {
         let (range, last) = (staged.used..staged.used + span.len, staged.slots.len() - 1);
         let slot = &mut staged.slots[last];
         host.exchange(Direction::ToDevice, 0, slot.bytes(range.clone()))?;
-        staged.until = default.upload_early(entered, span.address, slot.span(range.clone()))?;
+        staged.until =
+            default.upload_piece(entered, span.address, slot.span(range.clone()), true)?;
         staged.used = range.end.next_multiple_of(ALIGNMENT);
         Ok(true)
     }

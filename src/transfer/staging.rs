@@ -83,9 +83,10 @@ impl Lease {
         unsafe { std::slice::from_raw_parts_mut(start as *mut u8, range.len()) }
     }
 
-    /// The same bytes, for a copy that outlasts the call.
+    /// A range of the buffers taken end to end, which lies within one of them.
     pub fn span(&self, range: Range<usize>) -> PinnedSpan {
-        self.buffers[0].span(range.start, range.len())
+        let (index, offset) = (range.start / self.pool.size, range.start % self.pool.size);
+        self.buffers[index].span(offset, range.len())
     }
 }
 

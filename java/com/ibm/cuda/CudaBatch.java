@@ -1,7 +1,5 @@
 package com.ibm.cuda;
 
-import java.lang.ref.Reference;
-
 /**
  * Extension: a hint that a long run of work is coming on a stream.
  *
@@ -31,8 +29,6 @@ public final class CudaBatch implements AutoCloseable {
    */
   @Override
   public void close() throws CudaException {
-    Native.batchClose(id);
-    watch.dismiss();
-    Reference.reachabilityFence(this);
+    watch.close(this, Native::batchClose);
   }
 }

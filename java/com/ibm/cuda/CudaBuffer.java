@@ -1,6 +1,5 @@
 package com.ibm.cuda;
 
-import java.lang.ref.Reference;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
@@ -142,13 +141,10 @@ public final class CudaBuffer implements AutoCloseable {
    */
   @Override
   public void close() throws CudaException {
-    try {
-      region.close();
-      if (watch != null) {
-        watch.dismiss();
-      }
-    } finally {
-      Reference.reachabilityFence(this);
+    if (watch == null) {
+      region.closeView();
+    } else {
+      watch.close(this, id -> Native.bufferClose(id, 0));
     }
   }
 

@@ -1,6 +1,5 @@
 package com.ibm.cuda;
 
-import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -123,8 +122,6 @@ public final class CudaEvent implements AutoCloseable {
    */
   @Override
   public void close() throws CudaException {
-    Native.eventClose(id);
-    watch.dismiss();
-    Reference.reachabilityFence(this);
+    watch.close(this, Native::eventClose);
   }
 }

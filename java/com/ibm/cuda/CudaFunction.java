@@ -86,25 +86,28 @@ public final class CudaFunction {
     }
     Dim3 cluster = grid.cluster;
     boolean clustered = cluster != null;
-    Native.launch(
-        id,
-        CudaStream.idOf(grid.stream),
-        arguments.words,
-        arguments.count,
-        arguments.entries,
-        grid.gridDimX,
-        grid.gridDimY,
-        grid.gridDimZ,
-        grid.blockDimX,
-        grid.blockDimY,
-        grid.blockDimZ,
-        grid.sharedMemBytes,
-        clustered,
-        clustered ? cluster.x : 0,
-        clustered ? cluster.y : 0,
-        clustered ? cluster.z : 0,
-        grid.cooperative);
-    // Rust forgets that a view was closed once it has been collected.
-    Reference.reachabilityFence(values);
+    try {
+      Native.launch(
+          id,
+          CudaStream.idOf(grid.stream),
+          arguments.words,
+          arguments.count,
+          arguments.entries,
+          grid.gridDimX,
+          grid.gridDimY,
+          grid.gridDimZ,
+          grid.blockDimX,
+          grid.blockDimY,
+          grid.blockDimZ,
+          grid.sharedMemBytes,
+          clustered,
+          clustered ? cluster.x : 0,
+          clustered ? cluster.y : 0,
+          clustered ? cluster.z : 0,
+          grid.cooperative);
+    } finally {
+      // Rust forgets that a view was closed once it has been collected.
+      Reference.reachabilityFence(values);
+    }
   }
 }

@@ -32,8 +32,11 @@ public final class CudaGraph implements AutoCloseable {
    * @throws IllegalStateException if one of its buffers or modules has been closed
    */
   public void launch(CudaStream stream) throws CudaException {
-    Native.graphLaunch(id, CudaStream.idOf(stream));
-    Reference.reachabilityFence(this);
+    try {
+      Native.graphLaunch(id, CudaStream.idOf(stream));
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 
   /**
@@ -43,8 +46,6 @@ public final class CudaGraph implements AutoCloseable {
    */
   @Override
   public void close() throws CudaException {
-    Native.graphClose(id);
-    watch.dismiss();
-    Reference.reachabilityFence(this);
+    watch.close(this, Native::graphClose);
   }
 }

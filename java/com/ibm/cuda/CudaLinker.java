@@ -2,7 +2,6 @@ package com.ibm.cuda;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.ref.Reference;
 import java.util.Objects;
 
 /** Links pieces of device code into one image. */
@@ -142,9 +141,7 @@ public final class CudaLinker implements AutoCloseable {
    * @throws CudaException if the device reports an error
    */
   public void destroy() throws CudaException {
-    Native.linkerDestroy(id);
-    watch.dismiss();
-    Reference.reachabilityFence(this);
+    watch.close(this, Native::linkerDestroy);
   }
 
   /**

@@ -2,7 +2,6 @@ package com.ibm.cuda;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.ref.Reference;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -273,9 +272,7 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException if that work failed; the module is unloaded all the same
    */
   public void unload() throws CudaException {
-    Native.moduleUnload(id);
-    watch.dismiss();
-    Reference.reachabilityFence(this);
+    watch.close(this, Native::moduleUnload);
   }
 
   /**

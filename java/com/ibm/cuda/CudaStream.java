@@ -1,6 +1,5 @@
 package com.ibm.cuda;
 
-import java.lang.ref.Reference;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
@@ -180,8 +179,6 @@ public final class CudaStream implements AutoCloseable {
    */
   @Override
   public void close() throws CudaException {
-    Native.streamClose(id);
-    watch.dismiss();
-    Reference.reachabilityFence(this);
+    watch.close(this, Native::streamClose);
   }
 }

@@ -1,6 +1,7 @@
 package com.ibm.cuda;
 
 import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.util.function.LongPredicate;
 
 /**
@@ -33,6 +34,11 @@ final class LeakWatch implements Runnable {
     }
   }
 
+  /** The native that closes an object. */
+  interface Release {
+    void run(long id) throws CudaException;
+  }
+
   static final Cleaner CLEANER = Cleaner.create();
 
   private static final boolean TRACE = Settings.traceAllocations();
@@ -58,10 +64,15 @@ final class LeakWatch implements Runnable {
     this.registration = CLEANER.register(watched, this);
   }
 
-  /** Spares the collector an object that has been closed. */
-  void dismiss() {
-    dismissed = true;
-    registration.clean();
+  /** Closes the watched object, which must not be reported while that is under way. */
+  void close(Object watched, Release release) throws CudaException {
+    try {
+      release.run(id);
+      dismissed = true;
+      registration.clean();
+    } finally {
+      Reference.reachabilityFence(watched);
+    }
   }
 
   @Override

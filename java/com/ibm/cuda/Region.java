@@ -46,13 +46,11 @@ final class Region {
     }
   }
 
-  void close() throws CudaException {
-    Native.bufferClose(id, view);
-    if (view != 0) {
-      long owner = id;
-      long number = view;
-      LeakWatch.CLEANER.register(this, () -> Native.bufferForgetView(owner, number));
-    }
+  void closeView() throws CudaException {
+    long owner = id;
+    long number = view;
+    Native.bufferClose(owner, number);
+    LeakWatch.CLEANER.register(this, () -> Native.bufferForgetView(owner, number));
   }
 
   void requireOpen() {

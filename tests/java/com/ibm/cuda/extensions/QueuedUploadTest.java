@@ -45,20 +45,26 @@ class QueuedUploadTest extends QueueingTest {
   @Test
   @NeedsQueue
   @OwnJvm
-  void aSmallOneReturnsWhileTheDeviceIsBusy() throws Exception {
-    Duration busy = Duration.ofMillis(100);
-    assertEventually(
-        "an upload returns before the kernel ahead of it ends",
-        () -> {
-          try (CudaBatch batch = device.batch()) {
+  void returnsWhileTheDeviceIsBusy() throws Exception {
+    prepareSpin();
+    Duration busy = Duration.ofMillis(150);
+    for (int bytes : List.of(4, 4096, 65_540, (8 << 20) + 4, 16 << 20)) {
+      CudaBuffer target = buffer(bytes);
+      byte[] content = randomBytes(bytes, bytes);
+      assertEventually(
+          "an upload of " + bytes + " bytes returns before the kernel ahead of it ends",
+          () -> {
+            target.fillByte((byte) 0, bytes);
+            byte[] source = content.clone();
             long start = System.nanoTime();
             spin.launch(null, busy);
-            words.upload(random);
-            return System.nanoTime() - start < busy.toNanos();
-          } finally {
-            words.verify();
-          }
-        });
+            target.copyFrom(source);
+            long took = System.nanoTime() - start;
+            Arrays.fill(source, (byte) 0);
+            assertArrayEquals(content, bytesOf(target));
+            return took < busy.toNanos();
+          });
+    }
   }
 
   @ParameterizedTest
@@ -85,10 +91,10 @@ class QueuedUploadTest extends QueueingTest {
     }
   }
 
-  @Test
-  void manyInARowKeepTheirOwnData() throws Exception {
-    int piece = 48 << 10;
-    byte[] content = randomBytes(200 * piece, 1);
+  @ParameterizedTest
+  @ValueSource(ints = {100, 48 << 10, 300_004, 5 << 20})
+  void manyInARowKeepTheirOwnData(int piece) throws Exception {
+    byte[] content = randomBytes(Math.min(200, (48 << 20) / piece) * piece, 1);
     CudaBuffer target = buffer(content.length);
     once(
         null,
