@@ -21,6 +21,8 @@ final class Completions {
   }
 
   private static final long RETRY_NANOS = 10_000_000;
+
+  @SuppressWarnings("UnnecessaryLambda") // Linking one later would need the heap.
   private static final Runnable NOTHING = () -> {};
 
   /** A dependant that joins another future gets a spare thread from a pool of this kind. */
