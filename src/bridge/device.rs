@@ -76,7 +76,7 @@ fn device_limit(_: &mut Env, _: JClass, id: jint, limit: jint) -> Result<jlong> 
 
 fn device_set_limit(_: &mut Env, _: JClass, id: jint, limit: jint, value: jlong) -> Result<()> {
     change(id, "setLimit", |entered| {
-        entered.set_limit(limit, value as usize)
+        entered.change_limit(limit, value as usize)
     })
 }
 

@@ -14,8 +14,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 /// `CU_LIMIT_STACK_SIZE`.
 const STACK_SIZE: i32 = 0;
 
-/// Counts the changes that make graphs stale and that the driver cannot be asked about cheaply.
-static SETTINGS_CHANGED: AtomicU64 = AtomicU64::new(0);
+/// Counts the times that memory has been pinned again after a reset, which graphs of every device
+/// may name.
+static PINNED_AGAIN: AtomicU64 = AtomicU64::new(0);
 /// The [`Sharing`] values of all devices.
 static SHARED_ANYWHERE: AtomicUsize = AtomicUsize::new(0);
 
@@ -30,6 +31,8 @@ pub struct Context {
     has_peers: AtomicBool,
     fault: OnceLock<Fault>,
     shared: AtomicUsize,
+    /// Counts the limits that the program has set.
+    limits_set: AtomicU64,
 }
 
 /// Why a context can run nothing more.
@@ -64,6 +67,7 @@ impl Context {
             has_peers: AtomicBool::new(false),
             fault: OnceLock::new(),
             shared: AtomicUsize::new(0),
+            limits_set: AtomicU64::new(0),
         })))
     }
 
@@ -207,6 +211,11 @@ impl Context {
             && (self.shared.load(SeqCst) > 0 || self.has_peers.load(SeqCst))
     }
 
+    /// Whether its work has ever been able to touch another device's memory, or the reverse.
+    pub fn involves_other_devices(&self) -> bool {
+        self.has_peers.load(SeqCst) || !self.accessors.members().is_empty()
+    }
+
     /// Notes that this context's kernels may reach the memory of `peer` from now on.
     pub fn add_peer(&'static self, peer: &Self) {
         self.has_peers.store(true, SeqCst);
@@ -220,10 +229,24 @@ impl Entered {
         Ok(self.limit(STACK_SIZE)?)
     }
 
+    /// Enlarges the stack to `bytes`, if it is smaller.
+    pub fn require_stack(&self, bytes: usize) -> Result<()> {
+        if self.stack_bytes()? < bytes {
+            self.set_limit(STACK_SIZE, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Sets a `CUlimit`, which makes the context's graphs stale.
+    pub fn change_limit(&self, limit: i32, value: usize) -> Result<(), Status> {
+        self.context.limits_set.fetch_add(1, SeqCst);
+        self.set_limit(limit, value)
+    }
+
     /// Asks the driver each time, because another library may have changed them.
     pub fn launch_settings(&self) -> Result<LaunchSettings> {
         Ok(LaunchSettings {
-            changes: SETTINGS_CHANGED.load(SeqCst),
+            changes: PINNED_AGAIN.load(SeqCst) + self.context.limits_set.load(SeqCst),
             stack_bytes: self.stack_bytes()?,
             cache_config: self.cache_config()?,
         })
@@ -241,8 +264,8 @@ impl Deref for Entered {
 
 impl LaunchSettings {
     /// Makes every graph that exists stale.
-    pub fn note_change() {
-        SETTINGS_CHANGED.fetch_add(1, SeqCst);
+    pub fn note_pinned_again() {
+        PINNED_AGAIN.fetch_add(1, SeqCst);
     }
 }
 

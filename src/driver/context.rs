@@ -103,13 +103,18 @@ impl Context {
         Ok((!previous.is_null() || !self.may_stay_current).then_some(previous))
     }
 
-    /// How many times device memory has been freed. A graph that names freed memory is stale.
+    /// Changes whenever device memory or a module's variables are freed, which makes a graph that
+    /// names them stale.
     pub fn frees(&self) -> u64 {
         self.frees.load(Acquire)
     }
 
-    pub(super) fn count_free(&self) {
+    /// Counts a release before and after it, since another thread may build a graph meanwhile.
+    pub(super) fn freeing<T>(&self, release: impl FnOnce() -> T) -> T {
         self.frees.fetch_add(1, Release);
+        let outcome = release();
+        self.frees.fetch_add(1, Release);
+        outcome
     }
 }
 

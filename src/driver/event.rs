@@ -6,7 +6,10 @@ use super::owned::Owned;
 use cust::event::EventFlags;
 use cust::sys::{self, CUevent, CUevent_st};
 
-pub struct Event(Owned<CUevent_st>);
+pub struct Event {
+    owned: Owned<CUevent_st>,
+    pub keeps_time: bool,
+}
 
 impl Event {
     pub const DISABLE_TIMING: u32 = EventFlags::DISABLE_TIMING.bits();
@@ -16,12 +19,15 @@ impl Event {
         // SAFETY: `fetch` supplies the only pointer, and nothing else has the new event.
         unsafe {
             let raw = fetch(|raw| sys::cuEventCreate(raw, flags))?;
-            Ok(Self(Owned::new(current, raw, Some(sys::cuEventDestroy_v2))))
+            Ok(Self {
+                owned: Owned::new(current, raw, Some(sys::cuEventDestroy_v2)),
+                keeps_time: flags & Self::DISABLE_TIMING == 0,
+            })
         }
     }
 
     pub(super) fn raw(&self, current: &Current) -> Result<CUevent> {
-        self.0.get(current)
+        self.owned.get(current)
     }
 
     /// Whether the work before its latest record has finished.
@@ -42,6 +48,6 @@ impl Event {
     }
 
     pub fn destroy(self) -> Result<()> {
-        self.0.release()
+        self.owned.release()
     }
 }

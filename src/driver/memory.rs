@@ -41,8 +41,7 @@ impl DeviceMemory {
     }
 
     pub fn free(self) -> Result<()> {
-        self.owned.context().count_free();
-        self.owned.release()
+        self.owned.context().freeing(|| self.owned.release())
     }
 }
 

@@ -131,7 +131,7 @@ impl Module {
     /// Unloads the module: now, unless it is [held](HeldModules).
     pub fn unload(&self) -> Result<()> {
         let owned = self.owner.lock().take().and_then(Arc::into_inner);
-        owned.map_or(Ok(()), Owned::release)
+        owned.map_or(Ok(()), |owned| owned.context().freeing(|| owned.release()))
     }
 }
 

@@ -48,7 +48,7 @@ impl Pinned {
     pub fn pin(&self, entered: &Entered) -> Result<()> {
         if self.memory.pin(entered)?.is_some() {
             // A graph of another device may name the pages as they were pinned before the reset.
-            LaunchSettings::note_change();
+            LaunchSettings::note_pinned_again();
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! every other thread meanwhile. With a kernel that runs until the program stops it, that would be
 //! for ever. So chains are built only while every stream is idle and locked.
 
+use super::chains::MOST_FOR_A_DEVICE;
 use super::pacer;
 use super::stream_queue::{Common, Locked, Queue};
 use crate::device::Entered;
@@ -60,8 +61,8 @@ impl ChainBuilder {
         schedule.next_attempt = pacer::now() + schedule.delay;
     }
 
-    /// Builds what `queues` want if they all become idle in time. The caller keeps every other
-    /// queue of the context from taking work.
+    /// Builds what `queues` want if they all become idle in time, and returns whether it built any.
+    /// The caller keeps every other queue of the context from taking work.
     pub fn build<'a>(
         &'static self,
         entered: &'a Entered,
@@ -94,17 +95,32 @@ impl ChainBuilder {
             return false;
         }
         common.chains_wanted.store(false, Relaxed);
-        let mut owners = self.owners.lock();
+        if self.chains.load(Relaxed) >= MOST_FOR_A_DEVICE {
+            self.drop_idle_chains(entered, &mut locked);
+        }
+        let (mut owners, mut built_any) = (self.owners.lock(), false);
         owners.retain(|owner| owner.strong_count() > 0);
         for queue in &mut locked {
             let owner = Arc::downgrade(queue.queue());
-            if queue.chains().build_wanted(entered, &self.chains)
-                && !owners.iter().any(|known| known.ptr_eq(&owner))
-            {
+            let built = queue.chains().build_wanted(entered, &self.chains);
+            if built && !owners.iter().any(|known| known.ptr_eq(&owner)) {
                 owners.push(owner);
             }
+            built_any |= built;
         }
-        true
+        built_any
+    }
+
+    fn drop_idle_chains(&self, entered: &Entered, locked: &mut [Locked]) {
+        let now = pacer::now();
+        locked
+            .iter_mut()
+            .for_each(|queue| queue.chains().drop_if_idle(now));
+        for owner in self.owners() {
+            if let Some(mut queue) = owner.try_lock(entered, Duration::ZERO) {
+                queue.chains().drop_if_idle(now);
+            }
+        }
     }
 
     /// Every queue that has a chain.

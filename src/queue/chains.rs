@@ -6,7 +6,7 @@
 //! the same kinds of operation share one. Building a chain can stall the device, so this file only
 //! notes which are wanted, and [`chain_builder`](super::chain_builder) chooses the moment.
 
-use super::operation::{Operation, mix};
+use super::operation::{self, Operation, mix};
 use crate::device::{Entered, LaunchSettings};
 use crate::driver::{self, Graph, GraphBuilder};
 use crate::error::Result;
@@ -15,9 +15,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Each chain takes about 100 KiB of device memory.
 const MOST_FOR_A_STREAM: usize = 96;
-const MOST_FOR_A_DEVICE: usize = 256;
+pub const MOST_FOR_A_DEVICE: usize = 256;
 /// A chain that has run within this many groups is not dropped to make room.
 const RECENT_GROUPS: u64 = 256;
+/// A stream that has run nothing for this many nanoseconds gives its chains up to one in need.
+const IDLE: u64 = 200_000_000;
+/// Each refusal doubles the misses that a new chain takes, up to this many times.
+const MOST_DOUBLINGS: u32 = 10;
 /// The most patterns whose misses are counted, and the most chains that are waiting to be built.
 const MOST_COUNTED: usize = 1024;
 const MOST_WANTED: usize = 32;
@@ -31,6 +35,15 @@ const SHORTEST_MIXED: usize = 6;
 struct Key {
     kinds: u64,
     pattern: u64,
+}
+
+impl Key {
+    fn of(group: &[Operation]) -> Self {
+        Self {
+            kinds: operation::kinds(group),
+            pattern: group.iter().map(Operation::pattern).fold(2, mix),
+        }
+    }
 }
 
 struct Chain {
@@ -61,6 +74,10 @@ pub struct Chains {
     misses: HashMap<u64, usize>,
     wanted: Vec<Wanted>,
     groups: u64,
+    /// The count of groups at the last look for unused chains, and when it was first seen.
+    last_seen: (u64, u64),
+    /// How often the driver has refused to rewrite or run a chain, as it may for a longer fill.
+    refusals: u32,
 }
 
 impl Chains {
@@ -71,17 +88,16 @@ impl Chains {
             return false;
         }
         self.groups += 1;
-        let key = Key {
-            kinds: group.iter().map(Operation::kind).fold(1, mix),
-            pattern: group.iter().map(Operation::pattern).fold(2, mix),
-        };
+        let key = Key::of(group);
         let Some(index) = self.choose(key, group) else {
             return false;
         };
         let chain = &mut self.cached[index];
         (chain.key, chain.last_run) = (key, self.groups);
-        let ran = chain.is_fresh(entered) && chain.run(entered, group, stream).is_ok();
+        let is_fresh = chain.is_fresh(entered);
+        let ran = is_fresh && chain.run(entered, group, stream).is_ok();
         if !ran {
+            self.refusals = MOST_DOUBLINGS.min(self.refusals + u32::from(is_fresh));
             self.cached.swap_remove(index);
         }
         ran
@@ -117,7 +133,7 @@ impl Chains {
         let misses = self.misses.entry(hash).or_default();
         *misses += 1;
         // A chain is wanted once going without it has cost about what building it would.
-        let cost = 16 + 2 * group.len();
+        let cost = (16 + 2 * group.len()) << self.refusals;
         let is_it = |wanted: &Wanted| wanted.key == key || shared && wanted.key.kinds == key.kinds;
         if *misses * group.len() >= cost
             && self.wanted.len() < MOST_WANTED
@@ -139,21 +155,32 @@ impl Chains {
         !self.wanted.is_empty()
     }
 
+    /// Drops every chain if no group has come since an earlier call, long enough before `now`.
+    pub fn drop_if_idle(&mut self, now: u64) {
+        if self.last_seen.0 != self.groups {
+            self.last_seen = (self.groups, now);
+        } else if now > self.last_seen.1 + IDLE {
+            self.cached.clear();
+        }
+    }
+
     pub fn drop_those_of(&mut self, module: &driver::Module) {
         self.cached.retain(|chain| !chain.graph.names(module));
     }
 
-    /// Builds the chains that are wanted, and returns whether it has any. `on_device` counts the
+    /// Builds the chains that are wanted, and returns whether it built any. `on_device` counts the
     /// chains of all streams.
     pub fn build_wanted(&mut self, entered: &Entered, on_device: &'static AtomicUsize) -> bool {
+        let mut built = false;
         for wanted in std::mem::take(&mut self.wanted) {
             if self.make_room(on_device) {
                 // What the group named may be gone by now. Its work runs without a chain.
-                self.cached
-                    .extend(Chain::build(entered, wanted, self.groups, on_device));
+                let chain = Chain::build(entered, wanted, self.groups, on_device);
+                built |= chain.is_ok();
+                self.cached.extend(chain);
             }
         }
-        !self.cached.is_empty()
+        built
     }
 
     fn make_room(&mut self, on_device: &AtomicUsize) -> bool {
@@ -180,10 +207,10 @@ impl Chain {
         on_device: &'static AtomicUsize,
     ) -> Result<Self> {
         let Wanted {
-            key,
-            shared,
-            operations,
+            shared, operations, ..
         } = wanted;
+        // A function's cache configuration may have changed since the chain was asked for.
+        let key = Key::of(&operations);
         let frees = operations
             .iter()
             .any(Operation::names_memory)

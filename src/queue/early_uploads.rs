@@ -9,11 +9,21 @@ use crate::device::Entered;
 use crate::driver;
 use crate::error::Result;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicIsize, AtomicU64};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 /// A larger upload is faster as a call of its own than as a node of a chain.
 const LARGEST_QUEUED: usize = 1 << 10;
+
+const NOBODY: usize = 0;
+const SEVERAL: usize = 1;
+
+/// A number that no other living thread has.
+#[inline]
+fn this_thread() -> usize {
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| std::ptr::from_ref(place) as usize)
+}
 
 /// Each `u64` is the number of an operation of the default stream.
 pub struct EarlyUploads {
@@ -26,8 +36,8 @@ pub struct EarlyUploads {
     only_uploads_until: AtomicU64,
     /// The latest operation whose end the host can see: an event, a callback or a pinned copy.
     visible_until: AtomicU64,
-    /// The non-blocking streams that the program has open.
-    non_blocking: AtomicIsize,
+    /// The one thread that has ever used a non-blocking stream, or else `NOBODY` or `SEVERAL`.
+    non_blocking_user: AtomicUsize,
 }
 
 impl EarlyUploads {
@@ -39,14 +49,31 @@ impl EarlyUploads {
             arrived: AtomicU64::new(0),
             only_uploads_until: AtomicU64::new(0),
             visible_until: AtomicU64::new(0),
-            non_blocking: AtomicIsize::new(0),
+            non_blocking_user: AtomicUsize::new(NOBODY),
         }
     }
 
-    /// Counts a stream that has been opened or closed.
-    pub fn count_stream(&self, kind: Kind, change: isize) {
-        if kind == Kind::NonBlocking {
-            self.non_blocking.fetch_add(change, AcqRel);
+    /// Readies this thread to give work to a stream of that kind.
+    #[inline(always)]
+    pub fn before_work(&self, entered: &Entered, kind: Kind) -> Result<()> {
+        if kind != Kind::NonBlocking {
+            return Ok(());
+        }
+        self.note_user(kind);
+        self.wait(entered)
+    }
+
+    /// Notes that this thread has made or used a stream of that kind.
+    #[inline]
+    pub fn note_user(&self, kind: Kind) {
+        let user = &self.non_blocking_user;
+        if kind == Kind::NonBlocking
+            && ![SEVERAL, this_thread()].contains(&user.load(Acquire))
+            && user
+                .compare_exchange(NOBODY, this_thread(), AcqRel, Acquire)
+                .is_err()
+        {
+            user.store(SEVERAL, Release);
         }
     }
 
@@ -67,31 +94,33 @@ impl EarlyUploads {
         self.default.accepted() <= known
     }
 
-    /// Whether the default stream's unfinished work lets an upload behind it return. A
-    /// non-blocking stream has to wait for the upload, so that must not be behind a kernel.
+    /// Whether the default stream's unfinished work lets an upload behind it return. A non-blocking
+    /// stream has to wait for the upload. Behind a kernel that may take long, and only this thread
+    /// would have had to wait for it.
     pub fn is_allowed(&self) -> bool {
         let nothing_is_visible = self.visible_until.load(Acquire) <= self.default.finished();
-        self.only_uploads_remain() || nothing_is_visible && self.non_blocking.load(Acquire) == 0
+        let user = self.non_blocking_user.load(Acquire);
+        self.only_uploads_remain() || nothing_is_visible && [NOBODY, this_thread()].contains(&user)
     }
 
     /// Whether the default stream's latest operation is such an upload, and may not have finished.
     pub fn is_latest(&self) -> bool {
         let latest = self.latest.load(Acquire);
-        latest == self.default.accepted() && latest > self.default.finished()
+        latest == self.default.accepted()
+            && latest > self.default.finished().max(self.arrived.load(Acquire))
     }
 
-    /// Puts a piece of an upload on the locked default stream, with the event behind the last
-    /// piece. Returns whether the upload may then return, which another thread's work may have
-    /// ruled out since it began.
+    /// Puts a piece of an upload on the locked default stream, with the event behind it if the
+    /// upload is then to return.
     pub fn add(
         &self,
         entered: &Entered,
         locked: &mut Locked,
         piece: Operation,
         len: usize,
-        is_last: bool,
-    ) -> Result<bool> {
-        let (only_uploads, may_return) = (self.only_uploads_remain(), is_last && self.is_allowed());
+        may_return: bool,
+    ) -> Result<()> {
+        let only_uploads = self.only_uploads_remain();
         match may_return.then(|| self.record(entered)).transpose()? {
             Some(record) if len <= LARGEST_QUEUED => locked.add([piece, record])?,
             Some(record) => locked.run(&piece).and_then(|()| locked.run(&record))?,
@@ -104,7 +133,7 @@ impl EarlyUploads {
             self.only_uploads_until
                 .store(self.default.accepted(), Release);
         }
-        Ok(may_return)
+        Ok(())
     }
 
     fn record(&self, entered: &Entered) -> Result<Operation> {

@@ -53,6 +53,10 @@ impl Event {
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.enter("recording an event", |entered| {
             stream.require_in(self.queues.context, "event")?;
+            // This may wait, which a query of the event must not have to.
+            self.queues
+                .uploads
+                .before_work(entered, stream.queue.kind)?;
             let mut latest = self.latest.lock();
             // An earlier record must not reach the driver after this one.
             if let Some((queue, number)) = &*latest

@@ -1,30 +1,30 @@
 //! Work that a program has recorded, and replays as one graph.
 
-use super::operation::Operation;
+use super::operation::{self, Operation};
 use super::queue_set::QueueSet;
 use super::recording::{self, Recording};
 use super::stream::Stream;
-use super::stream_queue::Queue;
 use crate::device::{Entered, LaunchSettings};
 use crate::driver::{self, GraphBuilder};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
-use std::sync::{Arc, Weak};
 
 pub struct Graph {
     pub queues: &'static QueueSet,
     built: Mutex<Built>,
     /// Its operations keep pinned memory alive for as long as the graph can copy it.
     recording: Recording,
-    /// Recorded after each run, if the graph has scratch memory.
+    /// Recorded after each run. Absent only while the graph is dropped.
     latest_run: Option<driver::Event>,
 }
 
 struct Built {
     graph: driver::Graph,
     settings: LaunchSettings,
-    /// Where it last ran.
-    last_queue: Option<Weak<Queue>>,
+    /// A hash that covers the cache configuration of each function.
+    kinds: u64,
+    /// Whether the latest run was of an earlier instantiation.
+    follows_another: bool,
 }
 
 impl Graph {
@@ -35,11 +35,13 @@ impl Graph {
     ) -> Result<Self, E> {
         let recording = recording::collect(queues.context, body)?;
         Ok(queues.context.enter("record", |entered| {
-            let event = || driver::Event::create(entered, driver::Event::DISABLE_TIMING);
             Ok(Self {
                 queues,
                 built: Mutex::new(Built::new(entered, queues, &recording)?),
-                latest_run: (!recording.scratch.is_empty()).then(event).transpose()?,
+                latest_run: Some(driver::Event::create(
+                    entered,
+                    driver::Event::DISABLE_TIMING,
+                )?),
                 recording,
             })
         })?)
@@ -55,30 +57,30 @@ impl Graph {
                     .iter()
                     .try_for_each(|operation| operation.pin(entered))?;
                 let built = &mut *self.built.lock();
-                let queue = Arc::downgrade(&stream.queue);
-                if built.settings != entered.launch_settings()? {
-                    // The driver would not keep the new graph's run from overlapping the old one's.
-                    if built
-                        .last_queue
-                        .as_ref()
-                        .is_some_and(|last| !last.ptr_eq(&queue))
-                    {
-                        self.queues.synchronize(entered)?;
-                    }
-                    *built = Built::new(entered, self.queues, &self.recording)?;
+                if !built.is_fresh(entered, &self.recording)? {
+                    *built = Built {
+                        follows_another: true,
+                        ..Built::new(entered, self.queues, &self.recording)?
+                    };
                 }
-                built.last_queue = Some(queue);
+                let latest_run = self
+                    .latest_run
+                    .as_ref()
+                    .expect("the graph has not been dropped");
                 stream.add_work(entered, |locked| {
                     self.recording
                         .lifetimes
                         .iter()
                         .try_for_each(|lifetime| lifetime.check())
                         .map_err(is_gone)?;
+                    // The driver keeps only the runs of one instantiation from overlapping.
+                    if built.follows_another {
+                        locked.issue(|stream| stream.wait_for(entered, latest_run))?;
+                    }
                     locked.issue(|stream| built.graph.launch(entered, stream))?;
+                    built.follows_another = false;
                     self.queues.uploads.note_visible(&stream.queue);
-                    self.latest_run
-                        .iter()
-                        .try_for_each(|event| locked.issue(|stream| stream.record(entered, event)))
+                    locked.issue(|stream| stream.record(entered, latest_run))
                 })
             })
     }
@@ -102,14 +104,25 @@ impl Built {
         Ok(Self {
             graph,
             settings: entered.launch_settings()?,
-            last_queue: None,
+            kinds: operation::kinds(&recording.operations),
+            follows_another: false,
         })
+    }
+
+    /// Whether it would run as plain calls would.
+    fn is_fresh(&self, entered: &Entered, recording: &Recording) -> Result<bool> {
+        Ok(self.settings == entered.launch_settings()?
+            && self.kinds == operation::kinds(&recording.operations))
     }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        let Some(event) = self.latest_run.take() else {
+        let Some(event) = self
+            .latest_run
+            .take()
+            .filter(|_| !self.recording.scratch.is_empty())
+        else {
             return;
         };
         let mut scratch = Some(std::mem::take(&mut self.recording.scratch));

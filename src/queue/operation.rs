@@ -31,6 +31,11 @@ pub fn mix(hash: u64, word: u64) -> u64 {
     (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+/// A hash of the operations' [kinds](Operation::kind).
+pub fn kinds(operations: &[Operation]) -> u64 {
+    operations.iter().map(Operation::kind).fold(1, mix)
+}
+
 impl Operation {
     /// A copy for the streams of the entered context.
     pub fn pinned_copy(
@@ -86,7 +91,7 @@ impl Operation {
             // A node may keep the cache configuration of the function that it was built with.
             Self::Launch(launch) => 1 + 16 * launch.as_launch().function().cache_config() as u64,
             Self::Copy(_) => 2,
-            Self::Record(_) => 3,
+            Self::Record(event) => 10 + u64::from(event.keeps_time),
             Self::Host(copy) => 4 + u64::from(copy.direction == Direction::ToHost),
             Self::Fill(fill) => 5 + fill.width as u64,
         }

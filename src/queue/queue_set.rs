@@ -64,17 +64,11 @@ impl QueueSet {
     }
 
     pub(super) fn open(&self, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Queue> {
-        self.uploads.count_stream(kind, 1);
+        self.uploads.note_user(kind);
         Queue::new(self.common, kind, stream)
     }
 
-    /// Notes that a queue from [`open`](Self::open) has been closed.
-    pub(super) fn forget(&self, locked: &mut Locked) {
-        self.unlist(locked);
-        self.uploads.count_stream(locked.queue().kind, -1);
-    }
-
-    fn unlist(&self, locked: &mut Locked) {
+    pub(super) fn unlist(&self, locked: &mut Locked) {
         if let Some(key) = locked.listed().take() {
             self.busy.lock().remove(key);
         }
@@ -117,9 +111,7 @@ impl QueueSet {
         body: impl FnOnce(&mut Locked) -> Result<T>,
     ) -> Result<T> {
         self.for_each_earlier(queue.kind, |earlier| earlier.submit(entered));
-        if queue.kind == Kind::NonBlocking {
-            self.wait_for_uploads(entered)?;
-        }
+        self.uploads.before_work(entered, queue.kind)?;
         let mut locked = queue.lock(entered);
         locked.stream()?;
         if locked.listed().is_none() && !Arc::ptr_eq(queue, &self.default) {
@@ -211,6 +203,7 @@ impl QueueSet {
         if queue.kind == Kind::Blocking
             && queue.finished() == queue.accepted()
             && self.uploads.is_latest()
+            && !self.context.is_shared()
         {
             return Ok(true);
         }
@@ -240,26 +233,30 @@ impl QueueSet {
     /// Whether an upload can return before it has run, with nothing able to tell. One that waits
     /// also shows that all earlier work on the default and blocking streams has finished.
     pub fn upload_can_return_early(&self, entered: &Entered) -> bool {
-        let is_idle = |queue: &Arc<Queue>| {
-            let locked = queue
-                .try_lock(entered, Duration::ZERO)
-                .filter(|_| !queue.holds_work());
-            let Some(mut locked) = locked.filter(Locked::is_idle) else {
-                return false;
-            };
-            if locked.tidy_if_finished() {
-                self.unlist(&mut locked);
+        let note_if_idle = |queue: &Arc<Queue>| {
+            let locked = queue.try_lock(entered, Duration::ZERO);
+            let is_idle = locked.is_some_and(|locked| !queue.holds_work() && locked.is_idle());
+            if is_idle {
+                self.note_finished(entered, queue, 0);
             }
-            true
+            is_idle
         };
         switch::reason_off(Some(self.context)).is_none()
-            && self.context.accessors.members().is_empty()
+            && !self.context.involves_other_devices()
             && self.uploads.is_allowed()
             && self
-                .busy_queues(|queue| queue.kind == Kind::Blocking)
+                .busy_queues(Queue::is_busy_and_blocking)
                 .iter()
-                .all(is_idle)
+                .all(note_if_idle)
             && self.closed_work.has_finished(entered)
+    }
+
+    /// The part of [`upload_can_return_early`](Self::upload_can_return_early) that other threads'
+    /// work can change. It calls no driver and locks no queue.
+    pub(super) fn upload_is_hidden(&self) -> bool {
+        self.uploads.is_allowed()
+            && !self.context.is_shared()
+            && self.busy_queues(Queue::is_busy_and_blocking).is_empty()
     }
 
     /// Whether the default stream's operation of that number is known to have finished.

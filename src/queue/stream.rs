@@ -357,10 +357,11 @@ impl Stream {
         let len = data.len;
         let piece = Operation::pinned_copy(entered, Direction::ToDevice, to, data)?;
         let added = self.add_work(entered, |locked| {
-            let may_return = self
-                .queues
+            // Another thread's work may have got ahead of the upload since it began.
+            let may_return = is_last && self.queues.upload_is_hidden();
+            self.queues
                 .uploads
-                .add(entered, locked, piece, len, is_last)?;
+                .add(entered, locked, piece, len, may_return)?;
             Ok((may_return, self.queue.accepted()))
         });
         // After a failure the caller uses the memory again, so no copy may be left running.
@@ -425,7 +426,7 @@ impl Stream {
             if !is_idle {
                 self.leave_running(entered, &stream, scratch);
             }
-            self.queues.forget(&mut locked);
+            self.queues.unlist(&mut locked);
             Some(stream)
         };
         let mut attempt = || {

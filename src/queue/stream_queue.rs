@@ -74,6 +74,8 @@ struct State {
     scratch: ScratchMemory,
     /// The modules of its plain launches, until it is known to be idle.
     modules: HeldModules,
+    /// The stack that was in force when it began to hold work.
+    stack_bytes: usize,
     open_batches: usize,
     is_watched: bool,
     /// Its place in the context's list of busy queues.
@@ -150,6 +152,11 @@ impl Queue {
     #[inline]
     pub fn finished(&self) -> u64 {
         self.finished.load(Acquire)
+    }
+
+    /// Whether it may have unfinished work that the default stream would wait for.
+    pub fn is_busy_and_blocking(&self) -> bool {
+        self.kind == Kind::Blocking && self.finished() < self.accepted()
     }
 
     pub fn note_finished(&self, operation: u64) {
@@ -353,6 +360,7 @@ impl Locked<'_> {
         if queue.holds_work.load(Relaxed) {
             return true;
         }
+        self.state.stack_bytes = self.entered.stack_bytes().unwrap_or(0);
         queue.held_since.store(now, Relaxed);
         if queue.kind == Kind::Blocking {
             queue.common.blocking_held.fetch_add(1, Release);
@@ -423,6 +431,11 @@ impl Locked<'_> {
 
     fn run_group(&mut self, own: usize) -> Result<()> {
         let (entered, common) = (self.entered, self.queue.common);
+        if self.queue.holds_work() {
+            // Another library may have made the stack smaller since the calls. If it cannot be
+            // restored, most kernels do not need it, and one that does faults as it would alone.
+            let _ = entered.require_stack(self.state.stack_bytes);
+        }
         let State {
             stream: Some(stream),
             group,
@@ -457,8 +470,9 @@ impl Locked<'_> {
     pub fn is_idle(&self) -> bool {
         let submitted = self.queue.submitted();
         let is_done = |stream: &Arc<driver::Stream>| stream.query(self.entered) == Ok(true);
-        // Other libraries use the default stream too.
-        let known = self.queue.finished() == submitted && self.queue.kind != Kind::Default;
+        // Other libraries use the default stream too, and any stream that has been shared.
+        let is_private = self.queue.kind != Kind::Default && !self.entered.context.is_shared();
+        let known = is_private && self.queue.finished() == submitted;
         let idle = known || self.state.stream.as_ref().is_none_or(is_done);
         if idle {
             self.queue.note_finished(submitted);
@@ -470,13 +484,14 @@ impl Locked<'_> {
         self.state.modules = HeldModules::default();
     }
 
-    /// If all its work is known to have finished, gives up what it kept for that and returns true.
+    /// If all its work is known to have finished, gives up what it kept for that. Returns whether
+    /// it can then leave the list of busy queues, where the chain builder finds it.
     pub fn tidy_if_finished(&mut self) -> bool {
         let finished = self.queue.finished() == self.queue.accepted();
         if finished {
             (self.state.scratch, self.state.modules) = Default::default();
         }
-        finished
+        finished && !self.state.chains.wants_more()
     }
 
     /// Submits what is queued, refuses further work, and gives up the stream and the scratch

@@ -1,11 +1,11 @@
 //! Changes to a device that work which has already been accepted must not see.
 
 use super::state::DeviceState;
-use crate::device::{Context, Device, Entered, LaunchSettings, caller};
+use crate::device::{Context, Device, Entered, caller};
 use crate::driver::Status;
 use crate::error::{Error, Result};
 
-/// Changes a limit or a configuration, for later work only, and for every graph.
+/// Changes a limit or a configuration, for later work only.
 pub fn change_settings(
     context: &'static Context,
     operation: &'static str,
@@ -14,9 +14,7 @@ pub fn change_settings(
     context.enter_outside_recording(operation, |entered| {
         let state = DeviceState::of(context);
         state.queues.submit_all(entered)?;
-        state.pool.reclaiming(|| change(entered))?;
-        LaunchSettings::note_change();
-        Ok(())
+        state.pool.reclaiming(|| change(entered))
     })
 }
 

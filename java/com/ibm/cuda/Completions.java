@@ -1,10 +1,10 @@
 package com.ibm.cuda;
 
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.ForkJoinWorkerThread;
-import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -21,17 +21,20 @@ final class Completions {
   }
 
   private static final long RETRY_NANOS = 10_000_000;
+  private static final long IDLE_SECONDS = 5;
 
-  @SuppressWarnings("UnnecessaryLambda") // Linking one later would need the heap.
-  private static final Runnable NOTHING = () -> {};
-
-  /** A dependant that joins another future gets a spare thread from a pool of this kind. */
-  private static final ForkJoinPool POOL =
-      new ForkJoinPool(
-          Math.max(4, Runtime.getRuntime().availableProcessors()),
-          Completions::newThread,
-          Completions::replaceThread,
-          true);
+  /**
+   * Each completion is handed straight to a thread. So none waits behind a dependant that blocks,
+   * and none can be left in a queue whose threads have died for lack of memory.
+   */
+  private static final Executor POOL =
+      new ThreadPoolExecutor(
+          0,
+          Integer.MAX_VALUE,
+          IDLE_SECONDS,
+          TimeUnit.SECONDS,
+          new SynchronousQueue<>(),
+          Completions::newThread);
 
   private Completions() {}
 
@@ -44,7 +47,14 @@ final class Completions {
     @Override
     public void accept(Throwable outcome) {
       failure = outcome;
-      execute(this);
+      while (true) {
+        try {
+          POOL.execute(this);
+          return;
+        } catch (OutOfMemoryError e) {
+          LockSupport.parkNanos(RETRY_NANOS);
+        }
+      }
     }
 
     @Override
@@ -67,28 +77,10 @@ final class Completions {
   static {
     // Loading a class needs the heap too, and one that has failed to initialize stays unusable. So
     // everything that a completion may need is used once now.
-    var unused = List.of(OutOfMemoryError.class, RejectedExecutionException.class);
+    var unused = OutOfMemoryError.class;
     LockSupport.parkNanos(0);
     new CompletableFuture<Void>().complete(null);
     new Completion().accept(null);
-  }
-
-  /** Gives the pool a task, which may then run more than once. */
-  private static void execute(Runnable task) {
-    while (true) {
-      try {
-        POOL.execute(task);
-        return;
-      } catch (OutOfMemoryError | RejectedExecutionException e) {
-        LockSupport.parkNanos(RETRY_NANOS);
-      }
-    }
-  }
-
-  /** A thread that dies may leave tasks with none to run them. A new task starts another. */
-  private static void replaceThread(Thread dead, Throwable cause) {
-    LockSupport.parkNanos(RETRY_NANOS);
-    execute(NOTHING);
   }
 
   static CompletableFuture<Void> of(Subscription subscription) {
@@ -109,9 +101,9 @@ final class Completions {
         });
   }
 
-  private static ForkJoinWorkerThread newThread(ForkJoinPool pool) {
-    ForkJoinWorkerThread thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
-    thread.setName("ferrocuda-completion");
+  private static Thread newThread(Runnable worker) {
+    Thread thread = new Thread(null, worker, "ferrocuda-completion", 0, false);
+    thread.setDaemon(true);
     return thread;
   }
 }

@@ -22,8 +22,8 @@ final class Settings {
       return true;
     }
     if (!chosen.equalsIgnoreCase("false")) {
-      String message = "ferrocuda.queue must be true or false; taking \"%s\" for false";
-      logger().log(System.Logger.Level.WARNING, String.format(message, chosen));
+      String message = "ferrocuda.queue must be true or false; taking \"" + chosen + "\" for false";
+      logger().log(System.Logger.Level.WARNING, message);
     }
     return false;
   }

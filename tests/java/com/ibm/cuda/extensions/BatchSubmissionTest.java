@@ -9,15 +9,20 @@ import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
 import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaEvent;
+import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGraph;
 import com.ibm.cuda.CudaModule;
 import com.ibm.cuda.CudaStream;
 import com.ibm.cuda.support.Emulator;
+import com.ibm.cuda.support.Kernels;
 import com.ibm.cuda.support.NeedsEmulator;
 import com.ibm.cuda.support.NeedsQueue;
 import com.ibm.cuda.support.OwnJvm;
+import com.ibm.cuda.support.Spin;
 import com.ibm.cuda.support.Threads;
+import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
@@ -270,5 +275,75 @@ class BatchSubmissionTest extends QueueingTest {
           });
     }
     words.verify();
+  }
+
+  @Test
+  void aStreamWhoseKernelsAreLongGetsItsChainsWhenItIsWaitedFor() throws Exception {
+    Spin spin = new Spin();
+    long before = Emulator.calls("cuGraphLaunch");
+    assertEventually(
+        "a graph is launched",
+        () -> {
+          try (CudaBatch batch = stream.batch()) {
+            spin.launch(stream, Duration.ofMillis(10));
+            sequence.fold(stream, words, 100);
+          }
+          stream.synchronize();
+          return Emulator.calls("cuGraphLaunch") > before;
+        });
+    words.verify();
+  }
+
+  @Test
+  @OwnJvm(emulator = true)
+  void idleStreamsGiveUpTheirChains() throws Exception {
+    prepare();
+    for (int i = 0; i < MOST_CHAINS; i++) {
+      CudaStream idle = nonBlockingStream();
+      for (int round = 0; round < 6; round++) {
+        once(idle, () -> sequence.fold(idle, words, 8));
+      }
+    }
+    long before = Emulator.calls("cuGraphLaunch");
+    assertEventually(
+        "a new stream launches a graph",
+        () -> {
+          once(stream, () -> sequence.fold(stream, words, 8));
+          return Emulator.calls("cuGraphLaunch") > before;
+        });
+    words.verify();
+  }
+
+  @Test
+  void aChainThatFilledAGlobalIsNotUsedAfterTheUnload() throws Exception {
+    try (CudaModule module = Kernels.load(device, "contract")) {
+      CudaBuffer global = module.getGlobal("counter").asBuffer();
+      repeat(stream, () -> fillEightTimes(global, 1));
+    }
+    long before = Emulator.staleUses();
+    CudaBuffer ordinary = buffer(4);
+    repeat(stream, () -> fillEightTimes(ordinary, 2));
+    assertEquals(List.of(before, 2L), List.of(Emulator.staleUses(), (long) intsOf(ordinary)[0]));
+  }
+
+  @Test
+  @OwnJvm(emulator = true)
+  void chainsThatTheDriverWillNotRewriteAreSeldomRebuilt() throws Exception {
+    prepare();
+    CudaBuffer target = buffer(4);
+    Emulator.failEveryCall("cuGraphExecMemsetNodeSetParams", RAW_OPERATING_SYSTEM);
+    for (int round = 1; round <= 600; round++) {
+      int value = round;
+      once(stream, () -> fillEightTimes(target, value));
+    }
+    long built = Emulator.calls("cuGraphInstantiateWithFlags");
+    assertTrue(built > 0 && built < 20, built + " chains were built");
+    assertEquals(600, intsOf(target)[0]);
+  }
+
+  private void fillEightTimes(CudaBuffer target, int value) throws CudaException {
+    for (int i = 0; i < 8; i++) {
+      target.fillIntAsync(value, 1, stream);
+    }
   }
 }

@@ -5,11 +5,15 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import com.ibm.cuda.CudaBatch;
 import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
+import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGraph;
 import com.ibm.cuda.CudaKernel;
+import com.ibm.cuda.CudaStream;
 import com.ibm.cuda.support.Emulator;
+import com.ibm.cuda.support.Hold;
 import com.ibm.cuda.support.Kernels;
+import com.ibm.cuda.support.NeedsEmulator;
 import com.ibm.cuda.support.OtherLibrary;
 import com.ibm.cuda.support.OwnJvm;
 import com.ibm.cuda.support.Threads;
@@ -160,5 +164,46 @@ class ChangedSettingsTest extends QueueingTest {
           sequence.fold(stream, words, FEW);
           sequence.fold.setCacheConfig(CudaDevice.CacheConfig.PREFER_SHARED);
         });
+  }
+
+  @Test
+  @Tag("fault")
+  @OwnJvm(options = OtherLibrary.JVM_OPTION)
+  void queuedLaunchesKeepTheStackOfTheirCall() throws Exception {
+    prepareRecursion();
+    OtherLibrary other = OtherLibrary.load();
+    for (int round = 0; round < ROUNDS; round++) {
+      other.setStackLimit(LARGE_STACK);
+      runAtDepth(
+          DEEP,
+          () -> {
+            descend();
+            other.setStackLimit(SMALL_STACK);
+          });
+    }
+    words.verify();
+  }
+
+  @Test
+  @NeedsEmulator
+  void aRebuiltGraphWaitsOnlyForItsOwnLastRun() throws Exception {
+    CudaStream first = nonBlockingStream();
+    CudaStream second = nonBlockingStream();
+    CudaKernel fold = new CudaKernel(own(Sequence.load(device)), "fold");
+    CudaGraph graph = own(first.record(() -> fold.launch(ONE_THREAD, words.buffer, 1)));
+    graph.launch(first);
+    first.synchronize();
+    fold.setCacheConfig(CudaDevice.CacheConfig.PREFER_L1);
+    try (Hold hold = Hold.on(nonBlockingStream())) {
+      graph.launch(second);
+      second.synchronize();
+    }
+    try (Hold hold = Hold.on(second)) {
+      graph.launch(second);
+      fold.setCacheConfig(CudaDevice.CacheConfig.PREFER_SHARED);
+      graph.launch(first);
+      Thread.sleep(20);
+      assertEquals(CudaError.NotReady, first.query());
+    }
   }
 }

@@ -27,6 +27,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -233,5 +234,30 @@ class FutureTest extends ExtensionTest {
     }
     event.record(stream);
     return event.whenDone();
+  }
+
+  @Test
+  void dependantsThatBlockDoNotDelayOtherFutures() throws Exception {
+    CudaStream busy = stream();
+    int blockers = 4 * Runtime.getRuntime().availableProcessors() + 8;
+    CountDownLatch entered = new CountDownLatch(blockers);
+    Semaphore mayLeave = new Semaphore(0);
+    try {
+      try (Hold hold = Hold.on(busy)) {
+        for (int i = 0; i < blockers; i++) {
+          var unused =
+              busy.whenDone()
+                  .thenRun(
+                      () -> {
+                        entered.countDown();
+                        mayLeave.acquireUninterruptibly();
+                      });
+        }
+        hold.release();
+      }
+      assertTrue(entered.await(20, TimeUnit.SECONDS), entered.getCount() + " futures are late");
+    } finally {
+      mayLeave.release(blockers);
+    }
   }
 }

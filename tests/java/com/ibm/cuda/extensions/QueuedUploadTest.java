@@ -2,16 +2,19 @@ package com.ibm.cuda.extensions;
 
 import static com.ibm.cuda.support.CudaAssertions.assertEventually;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.Cuda;
 import com.ibm.cuda.CudaBatch;
 import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
+import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaEvent;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGraph;
 import com.ibm.cuda.CudaStream;
+import com.ibm.cuda.support.Hold;
 import com.ibm.cuda.support.NeedsQueue;
 import com.ibm.cuda.support.NeedsTwoDevices;
 import com.ibm.cuda.support.OwnJvm;
@@ -25,6 +28,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -187,5 +191,51 @@ class QueuedUploadTest extends QueueingTest {
       work.run();
       uploaded.upload(random);
     }
+  }
+
+  @Test
+  @OwnJvm
+  void aQueryAfterItSeesWorkFromAnotherLibrary() throws Exception {
+    prepareSpin();
+    CudaStream owner = stream();
+    buffer(4).copyFrom(new int[1]);
+    CudaStream wrapped = own(CudaStream.wrap(device, owner.getHandle()));
+    try (Hold hold = Hold.on(owner)) {
+      assertEquals(CudaError.NotReady, wrapped.query());
+    }
+  }
+
+  @Test
+  @OwnJvm(emulator = true)
+  void stillWaitsForKernelsThatWriteToAPeer() throws Exception {
+    prepare();
+    prepareSpin();
+    CudaDevice second = new CudaDevice(1);
+    Words remote = own(new Words(second, WORDS));
+    second.synchronize();
+    device.enablePeerAccess(second);
+    spin.launch(null, Duration.ofMillis(100));
+    sequence.fold(null, remote, 2);
+    words.upload(random);
+    remote.verify();
+  }
+
+  @Test
+  @Tag("overlap")
+  void doesNotPassItsWaitToAnotherThreadsStream() throws Exception {
+    Duration busy = Duration.ofMillis(400);
+    CudaStream alone = nonBlockingStream();
+    CudaBuffer cell = buffer(4);
+    cell.fillIntAsync(0, 1, alone);
+    device.synchronize();
+    long start = System.nanoTime();
+    spin.launch(null, busy);
+    var upload = Threads.start(() -> words.upload(random));
+    Thread.sleep(50);
+    cell.fillIntAsync(1, 1, alone);
+    alone.synchronize();
+    assertTrue(System.nanoTime() - start < busy.toNanos(), "the fill waited for the kernel");
+    Threads.join(upload);
+    words.verify();
   }
 }
