@@ -1,6 +1,5 @@
 //! `CudaBuffer`. A range arrives as a buffer's id, a view's number, an offset and a length.
 
-use super::convert::stream_or_default;
 use super::error::{Result, Throw};
 use super::handles;
 use super::host::{self, HeapBuffer};
@@ -8,14 +7,17 @@ use crate::device::caller;
 use crate::driver::Direction;
 use crate::error::Error;
 use crate::memory::{Buffer, PinnedSpan, Span, View};
+use crate::queue::{self, Stream, stream_memory};
 use crate::runtime::{self, DeviceState};
 use crate::transfer::{Host, PlainMemory};
 use jni::objects::{JClass, JObject};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, NativeMethod};
+use std::sync::Arc;
 
 pub const NATIVES: &[NativeMethod] = &[
     native!(buffer_allocate(device: jint, len: jlong) -> jlong),
+    native!(stream_allocate(stream: jlong, len: jlong) -> jlong),
     native!(buffer_wrap(device: jint, address: jlong, len: jlong) -> jlong),
     native!(buffer_length(id: jlong, view: jlong) -> jlong),
     native!(buffer_address(id: jlong, view: jlong) -> jlong),
@@ -23,10 +25,10 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(buffer_forget_view(id: jlong, view: jlong)),
     native!(buffer_fill(id: jlong, view: jlong, offset: jlong, len: jlong, value: jint, width: jint, stream: jlong)),
     native!(buffer_copy(id: jlong, view: jlong, offset: jlong, len: jlong, source: jlong, source_view: jlong, from: jlong, stream: jlong)),
-    native!(buffer_copy_array(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, array: JObject, first: jint)),
-    native!(buffer_copy_heap(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer)),
+    native!(buffer_copy_array(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, array: JObject, first: jint, stream: jlong)),
+    native!(buffer_copy_heap(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, stream: jlong)),
     native!(check_mapping(buffer: java.nio.Buffer, from: jlong, len: jlong)),
-    native!(buffer_copy_direct(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, swap: jint)),
+    native!(buffer_copy_direct(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, swap: jint, stream: jlong)),
     native!(buffer_copy_pinned(id: jlong, view: jlong, offset: jlong, len: jlong, up: jboolean, buffer: java.nio.Buffer, from: jlong, stream: jlong)),
 ];
 
@@ -44,16 +46,49 @@ fn direction(up: jboolean) -> Direction {
     }
 }
 
-fn transfer(span: &Span, up: jboolean, host: &dyn Host) -> Result<()> {
-    let state = DeviceState::of(span.buffer.context);
-    Ok(state
-        .transfers
-        .copy(&state.default_stream, span, direction(up), host)?)
+/// The stream that Java names, or else the one that the buffer belongs to.
+fn chosen_stream(id: jlong, span: &Span) -> Result<Option<Arc<Stream>>> {
+    Ok(if id == handles::NONE {
+        stream_memory::stream_of(&span.buffer)
+    } else {
+        Some(handles::get(id)?)
+    })
+}
+
+fn stream_for(id: jlong, span: &Span) -> Result<Arc<Stream>> {
+    let default = || DeviceState::of(span.buffer.context).default_stream.clone();
+    Ok(chosen_stream(id, span)?.unwrap_or_else(default))
+}
+
+fn transfer(stream: jlong, span: &Span, up: jboolean, host: &dyn Host) -> Result<()> {
+    let (state, stream) = (
+        DeviceState::of(span.buffer.context),
+        chosen_stream(stream, span)?,
+    );
+    Ok(state.transfers.copy(
+        &state.default_stream,
+        stream.as_ref(),
+        span,
+        direction(up),
+        host,
+    )?)
 }
 
 fn buffer_allocate(_: &mut Env, _: JClass, device: jint, len: jlong) -> Result<jlong> {
     let buffer = DeviceState::enter(device, "allocating a buffer", |state, entered| {
-        Buffer::allocate(entered, state.pool, len as u64)
+        state.allocating(entered, len as u64, || {
+            Buffer::allocate(entered, state.pool, len as u64)
+        })
+    })?;
+    Ok(handles::insert(buffer))
+}
+
+fn stream_allocate(_: &mut Env, _: JClass, stream: jlong, len: jlong) -> Result<jlong> {
+    let (stream, len) = (handles::get::<Stream>(stream)?, len as u64);
+    let buffer = stream.context().enter("allocating a buffer", |entered| {
+        DeviceState::of(entered.context).allocating(entered, len, || {
+            stream_memory::allocate(entered, &stream, len)
+        })
     })?;
     Ok(handles::insert(buffer))
 }
@@ -76,15 +111,18 @@ fn buffer_address(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlon
 }
 
 fn buffer_close(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<()> {
-    if View(view) == View::NONE {
-        return Ok(handles::close::<Buffer>(id, |buffer| {
-            runtime::close_buffer(&buffer)
-        })?);
+    let buffer = handles::get::<Buffer>(id).ok();
+    if buffer
+        .as_deref()
+        .is_some_and(runtime::closes_in_stream_order)
+        && View(view) == View::NONE
+    {
+        return Ok(handles::close_even_in_recording(id, runtime::close_buffer)?);
+    } else if View(view) == View::NONE {
+        return Ok(handles::close(id, runtime::close_buffer)?);
     }
     caller::require_ordinary("close")?;
-    if let Ok(buffer) = handles::get::<Buffer>(id) {
-        buffer.views.close(View(view));
-    }
+    buffer.inspect(|buffer| buffer.views.close(View(view)));
     Ok(())
 }
 
@@ -108,7 +146,12 @@ fn buffer_fill(
     stream: jlong,
 ) -> Result<()> {
     let to = span(id, view, offset, len)?;
-    Ok(stream_or_default(stream, to.buffer.context)?.fill(&to, value as u32, width as usize)?)
+    Ok(queue::fill(
+        &stream_for(stream, &to)?,
+        &to,
+        value as u32,
+        width as usize,
+    )?)
 }
 
 fn buffer_copy(
@@ -128,7 +171,7 @@ fn buffer_copy(
         span(source, source_view, from, len)?,
     );
     let source = DeviceState::of(from.buffer.context).queues;
-    Ok(stream_or_default(stream, to.buffer.context)?.copy(&to, &from, source)?)
+    Ok(queue::copy(&stream_for(stream, &to)?, &to, &from, source)?)
 }
 
 fn buffer_copy_array(
@@ -141,8 +184,10 @@ fn buffer_copy_array(
     up: jboolean,
     array: JObject,
     first: jint,
+    stream: jlong,
 ) -> Result<()> {
     transfer(
+        stream,
         &span(id, view, offset, len)?,
         up,
         &*host::array(env, &array, first as usize)?,
@@ -158,8 +203,10 @@ fn buffer_copy_heap(
     len: jlong,
     up: jboolean,
     buffer: JObject,
+    stream: jlong,
 ) -> Result<()> {
     transfer(
+        stream,
         &span(id, view, offset, len)?,
         up,
         &HeapBuffer::new(env, &buffer)?,
@@ -182,13 +229,14 @@ fn buffer_copy_direct(
     buffer: JObject,
     from: jlong,
     swap: jint,
+    stream: jlong,
 ) -> Result<()> {
     let span = span(id, view, offset, len)?;
     let address = host::direct_address(env, &buffer) + from as usize;
     // SAFETY: Java has checked the range and that a target is writable, and the reference that
     // this call holds keeps the buffer's memory.
     let memory = unsafe { PlainMemory::new(address, span.len, swap as usize) };
-    transfer(&span, up, &memory)
+    transfer(stream, &span, up, &memory)
 }
 
 fn buffer_copy_pinned(
@@ -212,5 +260,10 @@ fn buffer_copy_pinned(
              Cuda.allocatePinnedHostBuffer, or use {blocking}"
         ))
     })?;
-    Ok(stream_or_default(stream, span.buffer.context)?.copy_pinned(&span, direction(up), host)?)
+    Ok(queue::copy_pinned(
+        &stream_for(stream, &span)?,
+        &span,
+        direction(up),
+        host,
+    )?)
 }

@@ -27,7 +27,7 @@ fn graph_record(env: &mut Env, _: JClass, stream: jlong, body: JObject) -> Resul
 
 fn graph_launch(_: &mut Env, _: JClass, id: jlong, stream: jlong) -> Result<()> {
     let graph = handles::get::<Graph>(id)?;
-    Ok(graph.launch(&*stream_or_default(stream, graph.queues.context)?)?)
+    Ok(graph.launch(&stream_or_default(stream, graph.queues.context)?)?)
 }
 
 fn graph_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {

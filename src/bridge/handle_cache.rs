@@ -19,7 +19,7 @@ thread_local! {
 
 #[derive(Default)]
 pub struct HandleCache {
-    pub functions: Entries<(Arc<Function>, &'static Stream), 64>,
+    pub functions: Entries<(Arc<Function>, &'static Arc<Stream>), 64>,
     pub buffers: Buffers,
     pub streams: Entries<Arc<Stream>, 16>,
     /// The arguments of the launch in progress, as Java has encoded them.
@@ -82,18 +82,18 @@ impl<T, const N: usize> Entries<T, N> {
 
 impl<T: Tabled, const N: usize> Entries<Arc<T>, N> {
     #[inline(always)]
-    pub fn get(&mut self, id: i64) -> Result<&T> {
-        self.get_or(id, || handles::get(id)).map(|object| &**object)
+    pub fn get(&mut self, id: i64) -> Result<&Arc<T>> {
+        self.get_or(id, || handles::get(id))
     }
 }
 
-impl<const N: usize> Entries<(Arc<Function>, &'static Stream), N> {
+impl<const N: usize> Entries<(Arc<Function>, &'static Arc<Stream>), N> {
     /// A function, and the default stream of its device.
     #[inline(always)]
-    pub fn get(&mut self, id: i64) -> Result<&(Arc<Function>, &'static Stream)> {
+    pub fn get(&mut self, id: i64) -> Result<&(Arc<Function>, &'static Arc<Stream>)> {
         self.get_or(id, || {
             let function = handles::get::<Function>(id)?;
-            let default = &*DeviceState::of(function.context).default_stream;
+            let default = &DeviceState::of(function.context).default_stream;
             Ok((function, default))
         })
     }

@@ -104,6 +104,14 @@ pub fn remove<T: Tabled>(id: i64) {
 /// Retires an id, and gives its object to `release`. A repeat only waits until that has returned.
 pub fn close<T: Tabled>(id: i64, release: impl FnOnce(Arc<T>) -> Result<()>) -> Result<()> {
     caller::require_ordinary("close")?;
+    close_even_in_recording(id, release)
+}
+
+pub fn close_even_in_recording<T: Tabled>(
+    id: i64,
+    release: impl FnOnce(Arc<T>) -> Result<()>,
+) -> Result<()> {
+    caller::require_outside_callback("close")?;
     let closing = Arc::new(Mutex::new(()));
     let _until_released = closing.lock();
     let found = T::table_mut(&mut TABLES.write())

@@ -8,6 +8,7 @@ use super::handles;
 use crate::driver::Shape;
 use crate::error;
 use crate::kernel::Function;
+use crate::queue;
 use jni::objects::{JClass, JLongArray};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, NativeMethod};
@@ -105,14 +106,15 @@ fn submit(
     } else {
         streams.get(stream)?
     };
-    stream.launch(
+    queue::launch(
+        stream,
         function,
         shape,
         #[inline(always)]
         |guard, parameters| {
             let mut arguments = Arguments {
                 entries,
-                buffers: Some((buffers, guard)),
+                buffers: Some((&mut *buffers, guard)),
             };
             function.signature.pack(count, &mut arguments, parameters)
         },

@@ -60,6 +60,10 @@ impl Lifetime {
         Ok(())
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.sharing.lock().is_some()
+    }
+
     /// Refuses new uses, and waits for the holders.
     pub fn end(&self) {
         self.ended.store(true, SeqCst);

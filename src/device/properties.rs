@@ -16,13 +16,14 @@ const CAPABILITY_MAJOR: i32 = 75;
 const CAPABILITY_MINOR: i32 = 76;
 const COOPERATIVE_LAUNCH: i32 = 95;
 const MAX_SHARED_MEMORY_OPTIN: i32 = 97;
+const MEMORY_POOLS_SUPPORTED: i32 = 115;
 const CLUSTER_LAUNCH: i32 = 120;
 /// `CudaDevice`'s own attribute, which combines two of the driver's.
 const CAPABILITY: i32 = -1;
 
 pub struct Device {
     pub id: usize,
-    pub(super) driver: driver::Device,
+    pub driver: driver::Device,
     limits: OnceLock<Limits>,
 }
 
@@ -92,6 +93,10 @@ impl Device {
 
     pub fn can_access(&self, peer: &Self) -> Result<bool> {
         self.ask("canAccessPeer", |device| device.can_access(peer.driver))
+    }
+
+    pub fn has_memory_pools(&self) -> Result<bool> {
+        Ok(self.driver.attribute(MEMORY_POOLS_SUPPORTED)? != 0)
     }
 
     /// Whether this or any other library has made the device's primary context.

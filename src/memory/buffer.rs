@@ -1,11 +1,14 @@
 //! Device memory that the program can name.
 
 use super::pool::{Allocation, Pool};
+use super::stream_pool::StreamAllocation;
 use super::views::{View, Views};
 use crate::device::{Context, Entered, Held, Lifetime};
 use crate::error::Result;
 use parking_lot::Mutex;
+use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 pub const CLOSED: &str = "the buffer is closed; close it only after its last use";
 
@@ -16,8 +19,35 @@ pub struct Buffer {
     /// For a global, its module's.
     pub lifetime: Arc<Lifetime>,
     pub views: Views,
+    /// Present if the buffer belongs to a stream.
+    pub owner: Option<Owner>,
     /// What to give back on close; nothing for empty, foreign and module memory.
-    allocation: Mutex<Option<Allocation>>,
+    memory: Mutex<Option<(&'static Pool, Memory)>>,
+}
+
+pub enum Memory {
+    Block(Allocation),
+    Pooled(StreamAllocation),
+}
+
+/// A stream, whose type this folder cannot name.
+pub type OwningStream = Arc<dyn Any + Send + Sync>;
+
+/// The stream that a buffer belongs to at present.
+pub struct Owner {
+    /// Its id, or 0 while the buffer moves. Changed only with `stream` locked.
+    pub id: AtomicUsize,
+    /// `None` once the buffer has been freed.
+    pub stream: Mutex<Option<OwningStream>>,
+}
+
+impl Owner {
+    pub fn new(id: usize, stream: OwningStream) -> Self {
+        Self {
+            id: AtomicUsize::new(id),
+            stream: Mutex::new(Some(stream)),
+        }
+    }
 }
 
 /// A range of a buffer, named through the buffer itself or one of its views.
@@ -31,13 +61,32 @@ pub struct Span {
 impl Buffer {
     pub fn allocate(entered: &Entered, pool: &'static Pool, len: u64) -> Result<Self> {
         let allocation = (len > 0).then(|| pool.allocate(entered, len)).transpose()?;
-        let address = allocation
-            .as_ref()
-            .map_or(0, |allocation| allocation.address);
-        Ok(Self {
-            allocation: Mutex::new(allocation),
-            ..Self::foreign(entered.context, address, len)
-        })
+        Ok(Self::owned(
+            entered.context,
+            pool,
+            allocation.map(Memory::Block),
+            len,
+            None,
+        ))
+    }
+
+    pub fn owned(
+        context: &'static Context,
+        pool: &'static Pool,
+        memory: Option<Memory>,
+        len: u64,
+        owner: Option<Owner>,
+    ) -> Self {
+        let address = match &memory {
+            Some(Memory::Block(allocation)) => allocation.address,
+            Some(Memory::Pooled(allocation)) => allocation.address(),
+            None => 0,
+        };
+        Self {
+            owner,
+            memory: Mutex::new(memory.map(|memory| (pool, memory))),
+            ..Self::foreign(context, address, len)
+        }
     }
 
     /// Memory of another library.
@@ -58,7 +107,8 @@ impl Buffer {
             len,
             lifetime,
             views: Views::default(),
-            allocation: Mutex::new(None),
+            owner: None,
+            memory: Mutex::new(None),
         }
     }
 
@@ -82,19 +132,28 @@ impl Buffer {
         }
     }
 
-    /// Ends the lifetime, runs `wait` for the work that may use the memory, and releases it.
+    /// Ends the lifetime of a buffer that belongs to no stream, runs `wait` for the work that may
+    /// use the memory, and releases it.
     pub fn close(&self, operation: &'static str, wait: impl FnOnce() -> Result<()>) -> Result<()> {
         self.lifetime.end();
         let idle = wait();
-        let allocation = self.allocation.lock().take();
-        let reusable = idle.is_ok();
-        let released = allocation.map_or(Ok(()), |allocation| allocation.release(reusable));
+        let Some(Memory::Block(allocation)) = self.take_memory() else {
+            return idle;
+        };
+        let released = allocation.release(idle.is_ok());
         idle.and(released.map_err(|error| self.context.explain(operation, error)))
     }
 
     /// Notes that nothing can close this any more. A kernel may still know its address.
     pub fn abandon(&self) {
-        self.allocation.lock().iter().for_each(Allocation::abandon);
+        self.memory
+            .lock()
+            .iter()
+            .for_each(|(pool, _)| pool.abandon(self.len));
+    }
+
+    pub fn take_memory(&self) -> Option<Memory> {
+        self.memory.lock().take().map(|(_, memory)| memory)
     }
 }
 

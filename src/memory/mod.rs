@@ -4,9 +4,11 @@ mod block_cache;
 mod buffer;
 pub mod pinned;
 mod pool;
+mod stream_pool;
 mod views;
 
-pub use buffer::{Buffer, CLOSED, Span};
+pub use buffer::{Buffer, CLOSED, Memory, Owner, OwningStream, Span};
 pub use pinned::{Pinned, PinnedSpan};
 pub use pool::{Allocation, Pool};
+pub use stream_pool::StreamPool;
 pub use views::View;

@@ -1,6 +1,7 @@
 //! A context's device memory: allocation from the cache or the driver, and running out.
 
 use super::block_cache::{Block, BlockCache, size_class};
+use super::stream_pool::StreamPool;
 use crate::device::Entered;
 use crate::driver::{DeviceMemory, Status};
 use crate::error::{Error, Result};
@@ -8,6 +9,7 @@ use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Pool {
+    pub for_streams: &'static StreamPool,
     cache: Mutex<BlockCache<DeviceMemory>>,
     /// Locked while the cache is emptied, so that a second thread waits for the memory too.
     emptying: Mutex<()>,
@@ -31,8 +33,9 @@ impl Block for DeviceMemory {
 }
 
 impl Pool {
-    pub fn new() -> Self {
+    pub fn new(for_streams: &'static StreamPool) -> Self {
         Self {
+            for_streams,
             cache: Mutex::new(BlockCache::new()),
             emptying: Mutex::new(()),
             emptied: AtomicU64::new(0),
@@ -59,7 +62,7 @@ impl Pool {
     }
 
     /// Says where the memory has gone.
-    fn account_for(&self, entered: &Entered, error: Error, len: u64) -> Error {
+    pub fn account_for(&self, entered: &Entered, error: Error, len: u64) -> Error {
         if !error.is(Status::OUT_OF_MEMORY) {
             return error;
         }
@@ -71,7 +74,10 @@ impl Pool {
         error.because(format!(
             "asked for {} bytes on device {}; {free} free; live buffers hold {} bytes, of which \
              {} bytes are in buffers known to have been dropped unclosed",
-            len as i64, entered.context.device.id, cache.live_bytes, cache.abandoned_bytes
+            len as i64,
+            entered.context.device.id,
+            cache.live_bytes + self.for_streams.live_bytes(),
+            cache.abandoned_bytes
         ))
     }
 
@@ -105,9 +111,22 @@ impl Pool {
     pub fn empty_cache(&self) -> Result<()> {
         let _emptying = self.emptying.lock();
         let cached = self.cache.lock().shrink_to(0);
-        self.emptied
-            .fetch_add(u64::from(!cached.is_empty()), Relaxed);
-        free(cached)
+        self.emptied.fetch_add(
+            u64::from(!cached.is_empty() || self.for_streams.is_in_use()),
+            Relaxed,
+        );
+        free(cached).and(self.for_streams.trim())
+    }
+
+    /// Frees what the cache has too much of.
+    pub fn trim(&self) -> Result<()> {
+        let surplus = self.cache.lock().trim();
+        free(surplus)
+    }
+
+    /// Counts memory as lost, for the message when memory runs out.
+    pub(super) fn abandon(&self, len: u64) {
+        self.cache.lock().abandoned_bytes += len;
     }
 }
 
@@ -116,13 +135,7 @@ impl Allocation {
     /// still be using is not `reusable`.
     pub(super) fn release(mut self, reusable: bool) -> Result<()> {
         self.give_back(reusable);
-        let surplus = self.pool.cache.lock().trim();
-        free(surplus)
-    }
-
-    /// Counts the memory as lost, for the message when memory runs out.
-    pub(super) fn abandon(&self) {
-        self.pool.cache.lock().abandoned_bytes += self.len;
+        self.pool.trim()
     }
 
     fn give_back(&mut self, reusable: bool) {

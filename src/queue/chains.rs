@@ -20,7 +20,9 @@ pub const MOST_FOR_A_DEVICE: usize = 256;
 const RECENT_GROUPS: u64 = 256;
 /// A stream that has run nothing for this many nanoseconds gives its chains up to one in need.
 const IDLE: u64 = 200_000_000;
-/// Each refusal doubles the misses that a new chain takes, up to this many times.
+/// A chain that has run this often was worth building.
+const PAID_OFF: u64 = 8;
+/// Each wasted chain doubles the misses that a new chain takes, up to this many times.
 const MOST_DOUBLINGS: u32 = 10;
 /// The most patterns whose misses are counted, and the most chains that are waiting to be built.
 const MOST_COUNTED: usize = 1024;
@@ -57,6 +59,7 @@ struct Chain {
     /// The context's count of frees when it was built, if a node names memory.
     frees: Option<u64>,
     last_run: u64,
+    runs: u64,
     on_device: &'static AtomicUsize,
 }
 
@@ -76,8 +79,9 @@ pub struct Chains {
     groups: u64,
     /// The count of groups at the last look for unused chains, and when it was first seen.
     last_seen: (u64, u64),
-    /// How often the driver has refused to rewrite or run a chain, as it may for a longer fill.
-    refusals: u32,
+    /// How many chains in a row have been dropped before they paid off: because memory is freed all
+    /// the time, or the driver will not rewrite a node, as it may refuse for a longer fill.
+    wasted: u32,
 }
 
 impl Chains {
@@ -94,10 +98,13 @@ impl Chains {
         };
         let chain = &mut self.cached[index];
         (chain.key, chain.last_run) = (key, self.groups);
-        let is_fresh = chain.is_fresh(entered);
-        let ran = is_fresh && chain.run(entered, group, stream).is_ok();
+        let ran = chain.is_fresh(entered) && chain.run(entered, group, stream).is_ok();
         if !ran {
-            self.refusals = MOST_DOUBLINGS.min(self.refusals + u32::from(is_fresh));
+            self.wasted = if chain.runs < PAID_OFF {
+                MOST_DOUBLINGS.min(self.wasted + 1)
+            } else {
+                0
+            };
             self.cached.swap_remove(index);
         }
         ran
@@ -133,7 +140,7 @@ impl Chains {
         let misses = self.misses.entry(hash).or_default();
         *misses += 1;
         // A chain is wanted once going without it has cost about what building it would.
-        let cost = (16 + 2 * group.len()) << self.refusals;
+        let cost = (16 + 2 * group.len()) << self.wasted;
         let is_it = |wanted: &Wanted| wanted.key == key || shared && wanted.key.kinds == key.kinds;
         if *misses * group.len() >= cost
             && self.wanted.len() < MOST_WANTED
@@ -230,6 +237,7 @@ impl Chain {
             settings,
             frees,
             last_run: groups,
+            runs: 0,
             on_device,
         })
     }
@@ -257,6 +265,7 @@ impl Chain {
                 (index, new.command())
             });
         self.graph.rewrite(entered, changes)?;
+        self.runs += 1;
         Ok(self.graph.launch(entered, stream)?)
     }
 }

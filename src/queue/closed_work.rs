@@ -1,15 +1,15 @@
-//! Work that may still be running although its stream or graph has been closed.
+//! Work that may still be running although its stream, graph or buffer has been closed.
 
-use super::overlap::ScratchMemory;
 use crate::device::Entered;
 use crate::driver;
 use parking_lot::Mutex;
+use std::sync::Arc;
 
 struct Entry {
     number: u64,
     /// Recorded behind the work. Without one, only a wait for the device shows that it is over.
-    event: Option<driver::Event>,
-    _scratch: ScratchMemory,
+    event: Option<Arc<driver::Event>>,
+    _memory: Box<dyn Send>,
 }
 
 /// The entries, oldest first, and the number of the latest.
@@ -17,8 +17,8 @@ struct Entry {
 pub struct ClosedWork(Mutex<(Vec<Entry>, u64)>);
 
 impl ClosedWork {
-    /// Keeps `scratch` until the work before `event` has finished.
-    pub fn add(&self, entered: &Entered, event: Option<driver::Event>, scratch: ScratchMemory) {
+    /// Keeps `memory` until the work before `event` has finished.
+    pub fn add(&self, entered: &Entered, event: Option<Arc<driver::Event>>, memory: Box<dyn Send>) {
         let (entries, latest) = &mut *self.0.lock();
         if entries.len() == entries.capacity() {
             drop_finished(entered, entries);
@@ -28,8 +28,13 @@ impl ClosedWork {
         entries.push(Entry {
             number: *latest,
             event,
-            _scratch: scratch,
+            _memory: memory,
         });
+    }
+
+    /// Releases the memory of all the work that has finished.
+    pub fn forget_finished(&self, entered: &Entered) {
+        drop_finished(entered, &mut self.0.lock().0);
     }
 
     pub fn has_finished(&self, entered: &Entered) -> bool {

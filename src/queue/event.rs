@@ -140,11 +140,9 @@ impl Event {
     pub fn precede(&self, stream: &Stream) -> Result<()> {
         const OPERATION: &str = "waitFor";
         self.enter(OPERATION, |entered| self.submit(entered))?;
-        stream.context().enter(OPERATION, |entered| {
-            stream.add_work(entered, |locked| {
-                locked.issue(|stream| stream.wait_for(entered, &self.driver))
-            })
-        })
+        stream
+            .context()
+            .enter(OPERATION, |entered| stream.wait_for(entered, &self.driver))
     }
 
     /// Runs `callback` once the event has happened, from a stream that holds up nothing else.

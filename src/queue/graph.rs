@@ -4,10 +4,12 @@ use super::operation::{self, Operation};
 use super::queue_set::QueueSet;
 use super::recording::{self, Recording};
 use super::stream::Stream;
+use super::stream_memory;
 use crate::device::{Entered, LaunchSettings};
 use crate::driver::{self, GraphBuilder};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
+use std::sync::Arc;
 
 pub struct Graph {
     pub queues: &'static QueueSet,
@@ -47,7 +49,7 @@ impl Graph {
         })?)
     }
 
-    pub fn launch(&self, stream: &Stream) -> Result<()> {
+    pub fn launch(&self, stream: &Arc<Stream>) -> Result<()> {
         self.queues
             .context
             .enter_outside_recording("launching a graph", |entered| {
@@ -67,8 +69,11 @@ impl Graph {
                     .latest_run
                     .as_ref()
                     .expect("the graph has not been dropped");
+                let buffers = self.recording.uses.buffers.iter().map(Arc::as_ref);
+                let _claim = stream_memory::claim(entered, stream, buffers)?;
                 stream.add_work(entered, |locked| {
                     self.recording
+                        .uses
                         .lifetimes
                         .iter()
                         .try_for_each(|lifetime| lifetime.check())
@@ -88,7 +93,11 @@ impl Graph {
 
 impl Built {
     fn new(entered: &Entered, queues: &QueueSet, recording: &Recording) -> Result<Self> {
-        let held = recording.lifetimes.iter().map(|lifetime| lifetime.hold());
+        let held = recording
+            .uses
+            .lifetimes
+            .iter()
+            .map(|lifetime| lifetime.hold());
         let _held: Vec<_> = held.collect::<Result<_>>().map_err(is_gone)?;
         let graph = queues.pool.reclaiming(|| {
             let mut builder = GraphBuilder::new(entered)?;
@@ -129,7 +138,7 @@ impl Drop for Graph {
         let _ = self.queues.context.release("closing a graph", |entered| {
             self.queues
                 .closed_work
-                .add(entered, Some(event), scratch.take().unwrap_or_default());
+                .add(entered, Some(Arc::new(event)), Box::new(scratch.take()));
             Ok(())
         });
         // If the context could not be entered, a run may still be using the memory.

@@ -5,39 +5,53 @@ use crate::device::{Context, Lifetime};
 use crate::error::Result;
 use crate::memory::{Buffer, Span, View};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 /// Shows that what is found open now will not be released before the work has run: the stream's
-/// queue is locked, or else the work is being recorded and each replay checks again.
+/// queue is locked, or else what the work uses is collected, to be checked again when it runs.
 pub struct LaunchGuard<'a> {
     context: &'static Context,
-    recorded: Option<&'a mut Vec<Arc<Lifetime>>>,
+    /// The id of the stream whose queue is locked.
+    stream: usize,
+    collected: Option<&'a mut Uses>,
+    /// Whether a buffer belongs to another stream, so that the work cannot run yet.
+    pub(super) must_claim: bool,
+}
+
+/// What some work uses.
+#[derive(Default)]
+pub struct Uses {
+    /// Of every buffer, view and module.
+    pub lifetimes: Vec<Arc<Lifetime>>,
+    /// The buffers that belong to a stream.
+    pub buffers: Vec<Arc<Buffer>>,
 }
 
 impl<'a> LaunchGuard<'a> {
     #[inline(always)]
-    pub(super) fn for_queue(context: &'static Context, _locked: &'a Locked) -> Self {
+    pub(super) fn for_queue(context: &'static Context, locked: &'a Locked) -> Self {
         Self {
             context,
-            recorded: None,
+            stream: locked.queue().id(),
+            collected: None,
+            must_claim: false,
         }
     }
 
-    /// Adds the lifetimes that it checks to `lifetimes`.
-    pub(super) fn for_recording(
-        context: &'static Context,
-        lifetimes: &'a mut Vec<Arc<Lifetime>>,
-    ) -> Self {
+    pub(super) fn collecting(context: &'static Context, uses: &'a mut Uses) -> Self {
         Self {
             context,
-            recorded: Some(lifetimes),
+            stream: 0,
+            collected: Some(uses),
+            must_claim: false,
         }
     }
 
     #[inline(always)]
     pub(super) fn admit(&mut self, lifetime: &Arc<Lifetime>) -> Result<()> {
         lifetime.check()?;
-        if let Some(recorded) = &mut self.recorded {
-            recorded.push(lifetime.clone());
+        if let Some(uses) = &mut self.collected {
+            uses.lifetimes.push(lifetime.clone());
         }
         Ok(())
     }
@@ -48,19 +62,26 @@ impl<'a> LaunchGuard<'a> {
 
     /// The address of a buffer, unless it or the view that names it has been closed.
     #[inline(always)]
-    pub fn address(&mut self, buffer: &Buffer, view: View) -> Result<u64> {
+    pub fn address(&mut self, buffer: &Arc<Buffer>, view: View) -> Result<u64> {
         buffer.check(view)?;
-        if self.recorded.is_some() || !std::ptr::eq(buffer.context, self.context) {
+        if let Some(owner) = &buffer.owner {
+            self.must_claim |= owner.id.load(SeqCst) != self.stream;
+        }
+        if self.collected.is_some() || !std::ptr::eq(buffer.context, self.context) {
             self.admit_uncommon(buffer, view)?;
         }
         Ok(buffer.address)
     }
 
     #[cold]
-    fn admit_uncommon(&mut self, buffer: &Buffer, view: View) -> Result<()> {
+    fn admit_uncommon(&mut self, buffer: &Arc<Buffer>, view: View) -> Result<()> {
         buffer.context.require_not_reset()?;
-        if self.recorded.is_some() && view != View::NONE {
-            self.admit(&buffer.views.lifetime(view))?;
+        if let Some(uses) = &mut self.collected {
+            uses.buffers
+                .extend(buffer.owner.is_some().then(|| buffer.clone()));
+            if view != View::NONE {
+                self.admit(&buffer.views.lifetime(view))?;
+            }
         }
         self.admit(&buffer.lifetime)
     }

@@ -15,9 +15,9 @@ use crate::memory::Pool;
 use parking_lot::Mutex;
 use slotmap::{DefaultKey, DenseSlotMap};
 use smallvec::SmallVec;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 type Queues = SmallVec<[Arc<Queue>; 4]>;
@@ -33,6 +33,7 @@ pub struct QueueSet {
     pub(super) closed_work: ClosedWork,
     pub(super) uploads: EarlyUploads,
     builder: ChainBuilder,
+    private_stream: OnceLock<driver::Stream>,
 }
 
 impl QueueSet {
@@ -59,6 +60,7 @@ impl QueueSet {
             closed_work: ClosedWork::default(),
             uploads: EarlyUploads::new(default),
             builder: ChainBuilder::default(),
+            private_stream: OnceLock::new(),
         };
         (Box::leak(Box::new(set)), stream)
     }
@@ -66,6 +68,20 @@ impl QueueSet {
     pub(super) fn open(&self, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Queue> {
         self.uploads.note_user(kind);
         Queue::new(self.common, kind, stream)
+    }
+
+    /// Whether more memory may be free once the device's work has finished.
+    pub fn may_free_memory(&self, entered: &Entered) -> bool {
+        self.pool.for_streams.is_in_use() || !self.closed_work.has_finished(entered)
+    }
+
+    /// A stream that nothing waits for, and that takes no kernels.
+    pub(super) fn private_stream(&self, entered: &Entered) -> Result<&driver::Stream> {
+        if let Some(stream) = self.private_stream.get() {
+            return Ok(stream);
+        }
+        let stream = driver::Stream::create(entered, driver::Stream::NON_BLOCKING, 0)?;
+        Ok(self.private_stream.get_or_init(|| stream))
     }
 
     pub(super) fn unlist(&self, locked: &mut Locked) {

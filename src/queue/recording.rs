@@ -1,19 +1,24 @@
 //! Collects the work that a thread submits inside `record`, instead of running it.
 
+use super::launch_guard::Uses;
 use super::operation::Operation;
 use super::overlap::ScratchMemory;
+use super::queue_set::QueueSet;
+use super::stream_memory::Adopted;
+use crate::device::Context;
 use crate::device::caller::{self, Role};
-use crate::device::{Context, Lifetime};
 use crate::error::{Error, Result};
+use crate::memory::Buffer;
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub struct Recording {
     context: &'static Context,
     pub operations: Vec<Operation>,
-    /// Of every buffer, view and module that the operations name.
-    pub lifetimes: Vec<Arc<Lifetime>>,
+    pub uses: Uses,
     pub scratch: ScratchMemory,
+    adopted: Vec<Adopted>,
 }
 
 thread_local! {
@@ -27,20 +32,26 @@ pub fn collect<E: From<Error>>(
     body: impl FnOnce() -> Result<(), E>,
 ) -> Result<Recording, E> {
     caller::require_ordinary("record")?;
-    let (operations, lifetimes, scratch) = Default::default();
+    let (operations, uses, scratch, adopted) = Default::default();
     RECORDING.set(Some(Recording {
         context,
         operations,
-        lifetimes,
+        uses,
         scratch,
+        adopted,
     }));
     let outcome = caller::acting_as(Role::Recorder, body);
     let mut recording = RECORDING.take().expect("recordings do not nest");
     outcome?;
-    recording.lifetimes.sort_by_key(Arc::as_ptr);
-    recording
-        .lifetimes
-        .dedup_by_key(|lifetime| Arc::as_ptr(lifetime));
+    let Uses { lifetimes, buffers } = &mut recording.uses;
+    let adopted: HashSet<_> = recording
+        .adopted
+        .iter()
+        .map(|own| Arc::as_ptr(&own.buffer.lifetime))
+        .collect();
+    lifetimes.retain(|lifetime| !adopted.contains(&Arc::as_ptr(lifetime)));
+    remove_repeats(lifetimes);
+    remove_repeats(buffers);
     Ok(recording)
 }
 
@@ -64,4 +75,18 @@ pub fn add(
             ))),
         }
     })
+}
+
+/// Closes a stream's buffer for the program, and gives its memory to the thread's recording.
+pub fn adopt(queues: &'static QueueSet, buffer: Arc<Buffer>) {
+    buffer.lifetime.end();
+    RECORDING.with_borrow_mut(|recording| {
+        let recording = recording.as_mut().expect("a recorder has a recording");
+        recording.adopted.push(Adopted { queues, buffer });
+    });
+}
+
+fn remove_repeats<T>(objects: &mut Vec<Arc<T>>) {
+    objects.sort_by_key(Arc::as_ptr);
+    objects.dedup_by_key(|object| Arc::as_ptr(object));
 }

@@ -1,19 +1,15 @@
-//! A stream, and every kind of work that it takes.
+//! A stream: making it, waiting for it and closing it.
 
-use super::launch_guard::LaunchGuard;
 use super::operation::Operation;
 use super::overlap::ScratchMemory;
 use super::queue_set::QueueSet;
-use super::recording::{self, Recording};
 use super::stream_queue::{Kind, Locked, Queue, closed};
 use crate::device::caller::{self, Role};
 use crate::device::{Context, Entered, Lifetime};
-use crate::driver::{self, Command, DeviceCopy, Direction, Fill, HostCopy, Shape, Status};
+use crate::driver::{self, Command, Direction, HostCopy, Status};
 use crate::error::{Error, Result};
-use crate::kernel::{Function, Launch};
-use crate::memory::{PinnedSpan, Pool, Span};
-use crate::scratch::Scratch;
-use std::sync::{Arc, Weak};
+use crate::memory::{PinnedSpan, Pool};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub use super::stream_queue::CLOSED;
 
@@ -27,6 +23,8 @@ pub struct Stream {
     /// The queue owns it. This is for the calls that must not keep the queue locked.
     driver: Weak<driver::Stream>,
     lifetime: Lifetime,
+    /// If it was closed with work unfinished, an event behind that work for as long as it runs.
+    end: OnceLock<Weak<driver::Event>>,
 }
 
 /// Told whether the work before it succeeded.
@@ -41,6 +39,7 @@ impl Stream {
             queue: queues.default.clone(),
             driver: Arc::downgrade(&driver),
             lifetime: Lifetime::new(CLOSED),
+            end: OnceLock::new(),
         }
     }
 
@@ -51,6 +50,7 @@ impl Stream {
             driver: Arc::downgrade(&driver),
             queue: queues.open(kind, driver),
             lifetime: Lifetime::new(CLOSED),
+            end: OnceLock::new(),
         }
     }
 
@@ -105,6 +105,11 @@ impl Stream {
         self.queues.context
     }
 
+    /// Tells it from every other stream that exists; never 0.
+    pub(super) fn id(&self) -> usize {
+        self.queue.id()
+    }
+
     pub fn lifetime(&self) -> &Lifetime {
         &self.lifetime
     }
@@ -132,7 +137,7 @@ impl Stream {
 
     /// Refuses to mix this stream with a `what` of another device, or from before a reset.
     #[inline(always)]
-    pub(super) fn require_in(&self, context: &Context, what: &str) -> Result<()> {
+    pub fn require_in(&self, context: &Context, what: &str) -> Result<()> {
         if std::ptr::eq(self.context(), context) {
             Ok(())
         } else {
@@ -162,185 +167,33 @@ impl Stream {
         self.queues.add_work(entered, &self.queue, body)
     }
 
-    /// Checks a launch, and queues or records it. `pack` lays out the arguments in zeroed words.
-    #[inline(always)]
-    pub fn launch(
-        &self,
-        function: &Arc<Function>,
-        shape: &Shape,
-        pack: impl FnOnce(&mut LaunchGuard, &mut [u64]) -> Result<()>,
-    ) -> Result<()> {
-        let (context, mut storage) = (self.context(), Scratch::new());
-        let parameters = storage.zeroed(function.signature.words);
-        context.enter(
-            "launch",
-            #[inline(always)]
-            |entered| {
-                if caller::is_recording() {
-                    return self.record_launch(entered, function, shape, parameters, pack);
-                }
-                self.add_work(
-                    entered,
-                    #[inline(always)]
-                    |locked| {
-                        let mut guard = LaunchGuard::for_queue(context, locked);
-                        let launch = self
-                            .check_launch(entered, &mut guard, function, shape, parameters, pack)?;
-                        locked.launch(launch)
-                    },
-                )
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn check_launch<'a>(
-        &self,
-        entered: &Entered,
-        guard: &mut LaunchGuard,
-        function: &'a Arc<Function>,
-        shape: &'a Shape,
-        parameters: &'a mut [u64],
-        pack: impl FnOnce(&mut LaunchGuard, &mut [u64]) -> Result<()>,
-    ) -> Result<Launch<'a>> {
-        guard.admit(&function.lifetime)?;
-        pack(guard, parameters)?;
-        self.require_in(function.context, "kernel")?;
-        Launch::check(entered, function, shape, parameters)
-    }
-
-    #[cold]
-    fn record_launch(
-        &self,
-        entered: &Entered,
-        function: &Arc<Function>,
-        shape: &Shape,
-        parameters: &mut [u64],
-        pack: impl FnOnce(&mut LaunchGuard, &mut [u64]) -> Result<()>,
-    ) -> Result<()> {
-        let mut lifetimes = Vec::new();
-        let mut guard = LaunchGuard::for_recording(self.context(), &mut lifetimes);
-        let launch = self.check_launch(entered, &mut guard, function, shape, parameters, pack)?;
-        self.lifetime.check()?;
-        recording::add(&[self.context()], |recording| {
-            recording.lifetimes.extend(lifetimes);
-            recording
-                .operations
-                .push(Operation::Launch(launch.stored()));
+    /// Holds back later work until the event, as last recorded, has happened.
+    pub(super) fn wait_for(&self, entered: &Entered, event: &driver::Event) -> Result<()> {
+        self.add_work(entered, |locked| {
+            locked.issue(|stream| stream.wait_for(entered, event))?;
+            // Once this stream has got this far, the host can see another stream's work finished.
+            self.queues.uploads.note_visible(&self.queue);
             Ok(())
         })
     }
 
-    /// Checks the ranges of a fill or copy, of which the first is on this stream's device. Unless
-    /// that is empty, the work is then given to `record` or to `queue`.
-    fn move_bytes(
-        &self,
-        entered: &Entered,
-        spans: &[&Span],
-        record: impl FnOnce(&mut Recording) -> Result<()>,
-        queue: impl FnOnce(&mut Locked) -> Result<()>,
-    ) -> Result<()> {
-        let admit =
-            |mut guard: LaunchGuard| spans.iter().try_for_each(|span| guard.admit_span(span));
-        spans
-            .iter()
-            .try_for_each(|span| span.buffer.check(span.view))?;
-        self.require_in(spans[0].buffer.context, "buffer")?;
-        if spans[0].len == 0 {
-            Ok(())
-        } else if caller::is_recording() {
-            let source = spans[spans.len() - 1].buffer.context;
-            recording::add(&[source, self.context()], |recording| {
-                admit(LaunchGuard::for_recording(
-                    self.context(),
-                    &mut recording.lifetimes,
-                ))?;
-                record(recording)
-            })
-        } else {
-            self.add_work(entered, |locked| {
-                admit(LaunchGuard::for_queue(self.context(), locked))?;
-                queue(locked)
-            })
+    /// An event behind all the stream's work so far, also once it is closed; `None` if that work
+    /// is known to have finished.
+    pub(super) fn mark_end(&self) -> Result<Option<Arc<driver::Event>>> {
+        if self.context().driver.is_destroyed() {
+            return Ok(None);
         }
-    }
-
-    /// Repeats the low `width` bytes of `value`; `width` is 1, 2 or 4.
-    pub fn fill(&self, to: &Span, value: u32, width: usize) -> Result<()> {
-        self.context().enter("filling a buffer", |entered| {
-            let fill = || {
-                if !to.address.is_multiple_of(width as u64) {
-                    let detail = format!(
-                        "a fill of {width}-byte elements must start at a multiple of {width} bytes"
-                    );
-                    return Err(Error::cuda(Status::INVALID_VALUE, detail));
-                }
-                Ok(Operation::Fill(Fill {
-                    to: to.address,
-                    len: to.len,
-                    value,
-                    width,
-                }))
+        self.context().enter("using a stream's buffer", |entered| {
+            let mut locked = self.queue.lock(entered);
+            locked.submit();
+            self.context().require_healthy()?;
+            let Ok(stream) = locked.stream() else {
+                return Ok(self.end.get().and_then(Weak::upgrade));
             };
-            let record =
-                |recording: &mut Recording| fill().map(|fill| recording.operations.push(fill));
-            self.move_bytes(entered, &[to], record, |locked| locked.add([fill()?]))
-        })
-    }
-
-    /// Copies between ranges of equal length, which may overlap. `source` has the queues of the
-    /// device that `from` is on.
-    pub fn copy(&self, to: &Span, from: &Span, source: &QueueSet) -> Result<()> {
-        const OPERATION: &str = "copying between buffers";
-        let copy = DeviceCopy {
-            to: to.address,
-            from: from.address,
-            len: to.len,
-        };
-        let is_local = std::ptr::eq(source, self.queues);
-        if !is_local && !caller::is_recording() {
-            source.context.accessors.insert(self.context());
-            source.context.enter(OPERATION, |entered| {
-                source.submit_default(entered)?;
-                source.wait_for_uploads(entered)
-            })?;
-        }
-        self.context().enter(OPERATION, |entered| {
-            let record = |recording: &mut Recording| {
-                let pieces = recording.scratch.split(entered, self.queues.pool, copy)?;
-                recording
-                    .operations
-                    .extend(pieces.into_iter().map(Operation::Copy));
-                Ok(())
-            };
-            self.move_bytes(entered, &[to, from], record, |locked| {
-                if is_local {
-                    return locked.copy(copy);
-                }
-                locked
-                    .issue(|stream| stream.copy_from_peer(entered, copy, &source.context.driver))?;
-                // Later work on the other device may rely on the source having been read.
-                self.queues.uploads.note_visible(&self.queue);
-                Ok(())
-            })
-        })
-    }
-
-    /// Starts a copy to or from pinned memory. It is never held back, since the program can watch
-    /// that memory without calling the library.
-    pub fn copy_pinned(&self, span: &Span, direction: Direction, host: PinnedSpan) -> Result<()> {
-        self.context().enter("an asynchronous copy", |entered| {
-            // This reference outlasts the lock, because dropping the last one waits for the device.
-            let copy = Operation::pinned_copy(entered, direction, span.address, host)?;
-            let record = |recording: &mut Recording| {
-                recording.operations.push(copy.clone());
-                Ok(())
-            };
-            self.move_bytes(entered, &[span], record, |locked| {
-                locked
-                    .run(&copy)
-                    .map(|()| self.queues.uploads.note_visible(&self.queue))
-            })
+            if self.queue.finished() == self.queue.accepted() {
+                return Ok(None);
+            }
+            Ok(Some(record_new_event(entered, stream)?))
         })
     }
 
@@ -397,6 +250,18 @@ impl Stream {
         self.queues.wait(entered, &self.queue, &*self.driver()?)
     }
 
+    /// Waits for all that new work on the stream would come after.
+    pub fn wait_for_earlier_work(&self, entered: &Entered) -> Result<()> {
+        if self.queue.kind == Kind::Blocking {
+            // A wait for this stream covers the default stream only if an operation follows that.
+            self.add_work(entered, |locked| {
+                locked.issue(|stream| record_new_event(entered, stream).map(drop))
+            })?;
+        }
+        self.queues.uploads.before_work(entered, self.queue.kind)?;
+        self.wait(entered)
+    }
+
     /// Runs `callback` once on a driver thread, after the work so far, even if that fails.
     pub fn add_callback(&self, callback: Callback) -> Result<()> {
         self.context()
@@ -446,10 +311,22 @@ impl Stream {
     }
 
     fn leave_running(&self, entered: &Entered, stream: &driver::Stream, scratch: ScratchMemory) {
-        let event = driver::Event::create(entered, driver::Event::DISABLE_TIMING).ok();
-        let recorded = event.filter(|event| stream.record(entered, event).is_ok());
-        self.queues.closed_work.add(entered, recorded, scratch);
+        let end = record_new_event(entered, stream).ok();
+        match &end {
+            Some(event) => _ = self.end.set(Arc::downgrade(event)),
+            // Nothing could be put behind the work of the buffers that the stream still owns.
+            None => _ = stream.synchronize(entered),
+        }
+        self.queues.closed_work.add(entered, end, Box::new(scratch));
     }
+}
+
+fn record_new_event(
+    entered: &Entered,
+    stream: &driver::Stream,
+) -> Result<Arc<driver::Event>, Status> {
+    let event = driver::Event::create(entered, driver::Event::DISABLE_TIMING)?;
+    stream.record(entered, &event).map(|()| Arc::new(event))
 }
 
 fn kind_of(flags: u32) -> Kind {

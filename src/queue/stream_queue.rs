@@ -133,6 +133,11 @@ impl Queue {
     }
 
     #[inline(always)]
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    #[inline(always)]
     pub fn holds_work(&self) -> bool {
         self.holds_work.load(Acquire)
     }

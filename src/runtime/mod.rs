@@ -8,7 +8,7 @@ mod sharing;
 mod state;
 
 pub use host_memory::allocate_pinned;
-pub use release::{close_buffer, synchronize, unload_module};
+pub use release::{close_buffer, closes_in_stream_order, synchronize, unload_module};
 pub use settings::{change_settings, set_peer_access};
 pub use sharing::share;
 pub use state::{DeviceState, describe};

@@ -5,6 +5,8 @@ use crate::device::{Context, Device, caller};
 use crate::error::Result;
 use crate::kernel::Module;
 use crate::memory::Buffer;
+use crate::queue::{self, stream_memory};
+use std::sync::Arc;
 
 pub fn synchronize(device: &'static Device) -> Result<()> {
     const OPERATION: &str = "synchronizing a device";
@@ -32,9 +34,29 @@ fn wait_for_all_uses(context: &'static Context, operation: &'static str) -> Resu
     outcome.and(wait(context))
 }
 
-pub fn close_buffer(buffer: &Buffer) -> Result<()> {
+/// Whether closing the buffer waits for nothing, and so can be done inside a recording.
+pub fn closes_in_stream_order(buffer: &Buffer) -> bool {
+    buffer.owner.is_some() && !buffer.lifetime.is_shared()
+}
+
+pub fn close_buffer(buffer: Arc<Buffer>) -> Result<()> {
     const OPERATION: &str = "closing a buffer";
-    buffer.close(OPERATION, || wait_for_all_uses(buffer.context, OPERATION))
+    let wait = || wait_for_all_uses(buffer.context, OPERATION);
+    if buffer.owner.is_none() {
+        return buffer.close(OPERATION, wait);
+    }
+    if caller::is_recording() {
+        queue::adopt(DeviceState::of(buffer.context).queues, buffer);
+        return Ok(());
+    }
+    let was_shared = buffer.lifetime.is_shared();
+    buffer.lifetime.end();
+    if was_shared {
+        wait()?;
+    }
+    // A pool's memory outlasts a reset, and is freed in the device's next context.
+    let state = DeviceState::current(buffer.context.device, OPERATION)?;
+    stream_memory::free(state.queues, &buffer)
 }
 
 pub fn unload_module(module: &Module) -> Result<()> {

@@ -45,6 +45,9 @@ pub fn set_peer_access(
     }
     own.context.enter(operation, |entered| {
         own.queues.submit_all(entered)?;
+        if enabled {
+            other.pool.for_streams.open_to(device)?;
+        }
         Ok(entered.set_peer_access(&other.context.driver, enabled)?)
     })
 }

@@ -1,8 +1,9 @@
 //! What the library keeps for each device that is in use.
 
 use crate::device::{Context, Device, Entered, caller, system};
+use crate::driver::Status;
 use crate::error::Result;
-use crate::memory::{Pool, pinned};
+use crate::memory::{Pool, StreamPool, pinned};
 use crate::queue::{QueueSet, Stream, switch};
 use crate::transfer::Transfers;
 use parking_lot::{Mutex, RwLock};
@@ -56,12 +57,12 @@ impl DeviceState {
         if let Some(state) = Self::existing(device) {
             return Ok(state);
         }
-        if let Some(reset) = Self::latest(device) {
-            reset.transfers.discard();
-        }
+        let reset = Self::latest(device).inspect(|reset| reset.transfers.discard());
         let context = Context::retain(device).map_err(|error| error.during(operation))?;
         context.enter(operation, |entered| {
-            let pool = Box::leak(Box::new(Pool::new()));
+            let new_pool = || &*Box::leak(Box::new(StreamPool::new(device)));
+            let for_streams = reset.map_or_else(new_pool, |reset| reset.pool.for_streams);
+            let pool = Box::leak(Box::new(Pool::new(for_streams)));
             let default_stream = Arc::new(Stream::default_of(entered, pool));
             let (queues, transfers) = (default_stream.queues, Transfers::default());
             let state = &*Box::leak(Box::new(Self {
@@ -75,6 +76,28 @@ impl DeviceState {
             pinned::pin_all(entered);
             Ok(state)
         })
+    }
+
+    /// Runs `allocate`. If that fails for lack of memory, stream memory may have been closed whose
+    /// work is still running, so it waits for the device and tries once more.
+    pub fn allocating<T>(
+        &self,
+        entered: &Entered,
+        len: u64,
+        allocate: impl Fn() -> Result<T>,
+    ) -> Result<T> {
+        let could_fit = || entered.memory().is_ok_and(|(_, total)| len <= total as u64);
+        match allocate() {
+            Err(error)
+                if error.is(Status::OUT_OF_MEMORY)
+                    && self.queues.may_free_memory(entered)
+                    && could_fit() =>
+            {
+                self.queues.synchronize(entered)?;
+                allocate()
+            }
+            outcome => outcome,
+        }
     }
 
     /// Free bytes, with the cached blocks given back first.

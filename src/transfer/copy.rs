@@ -4,12 +4,13 @@ use super::host::Host;
 use super::large_uploads;
 use super::pipeline::{self, CopyStreams};
 use super::small_uploads::SmallUploads;
-use super::staging::SLOTS;
-use crate::device::Entered;
+use super::staging::{self, SLOTS};
+use crate::device::{Entered, caller};
 use crate::driver::{Direction, HostCopy};
 use crate::error::Result;
 use crate::memory::Span;
-use crate::queue::Stream;
+use crate::queue::{self, Stream, stream_memory};
+use std::sync::Arc;
 
 /// The piece size when nothing is pinned.
 const PAGEABLE_PIECE: usize = 1 << 20;
@@ -23,37 +24,47 @@ pub struct Transfers {
 
 impl Transfers {
     /// Returns once a download has arrived, or an upload's data has been taken and nothing can
-    /// tell that it has not arrived. `default` is the default stream of the span's context.
+    /// tell that it has not arrived. `stream` is the one that the program or the buffer has chosen,
+    /// and `default` is the default stream of the span's context.
     pub fn copy(
         &self,
-        default: &Stream,
+        default: &Arc<Stream>,
+        stream: Option<&Arc<Stream>>,
         span: &Span,
         direction: Direction,
         host: &dyn Host,
     ) -> Result<()> {
-        let operation = if direction == Direction::ToDevice {
-            "copyFrom"
-        } else {
-            "copyTo"
-        };
-        default
+        let is_upload = direction == Direction::ToDevice;
+        let operation = if is_upload { "copyFrom" } else { "copyTo" };
+        let is_in_stream_order = stream.is_some() || span.buffer.owner.is_some();
+        let stream = stream.unwrap_or(default);
+        if is_upload && is_in_stream_order && caller::is_recording() {
+            let data = stream.context().enter(operation, |entered| {
+                staging::snapshot(entered, host, span.len)
+            })?;
+            return queue::copy_pinned(stream, span, direction, data);
+        }
+        stream
             .context()
             .enter_outside_recording(operation, |entered| {
                 let _held = span.hold()?;
+                stream.require_in(span.buffer.context, "buffer")?;
                 if span.len == 0 {
                     return Ok(());
                 }
+                let _claim = stream_memory::claim(entered, stream, [&*span.buffer])?;
                 if let Some(pinned) = host.pinned().filter(|pinned| pinned.lend(entered).is_ok()) {
                     // SAFETY: the span has been lent, and exists until the copy has finished.
                     let copy = unsafe { pinned.copy(direction, span.address) };
-                    return default.copy_and_wait(entered, copy);
+                    return stream.copy_and_wait(entered, copy);
                 }
-                if direction == Direction::ToDevice
+                if is_upload
+                    && !is_in_stream_order
                     && self.try_early(entered, default, span, host)?
                 {
                     return Ok(());
                 }
-                self.copy_staged(entered, default, span, direction, host)
+                self.copy_staged(entered, stream, span, direction, host)
             })
     }
 
@@ -74,7 +85,7 @@ impl Transfers {
     fn copy_staged(
         &self,
         entered: &Entered,
-        default: &Stream,
+        stream: &Stream,
         span: &Span,
         direction: Direction,
         host: &dyn Host,
@@ -82,10 +93,10 @@ impl Transfers {
         let is_small = span.len <= SLOTS.size;
         if is_small && let Some(mut slot) = SLOTS.lease(entered, 1) {
             let buffer = slot.bytes(0..span.len);
-            return through(entered, default, span, direction, host, buffer);
+            return through(entered, stream, span, direction, host, buffer);
         }
         // Waiting first means that a copy behind a long kernel holds nothing.
-        default.wait(entered)?;
+        stream.wait_for_earlier_work(entered)?;
         large_uploads::release_finished();
         if !is_small
             && let Some(outcome) = pipeline::run(entered, &self.streams, span, direction, host)
@@ -94,7 +105,7 @@ impl Transfers {
         }
         let mut words = vec![0_u64; span.len.min(PAGEABLE_PIECE).div_ceil(8)];
         let buffer = bytemuck::cast_slice_mut(&mut words);
-        through(entered, default, span, direction, host, buffer)
+        through(entered, stream, span, direction, host, buffer)
     }
 
     /// Gives back the staging memory of a context that has been reset.

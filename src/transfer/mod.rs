@@ -1,4 +1,4 @@
-//! Copies between a device and any host memory, in the default stream's order.
+//! Copies between a device and any host memory, in a stream's order.
 //!
 //! Pinned memory goes straight to DMA. A small copy passes through one pinned slot, and a large
 //! one runs a [`pipeline`]. When no pinned memory is to be had, the driver does its own staging.

@@ -1,6 +1,9 @@
 //! The pinned memory that copies pass through: made on first need, and 128 MiB at most.
 
+use super::host::Host;
 use crate::device::Entered;
+use crate::driver::Direction;
+use crate::error::Result;
 use crate::memory::{Pinned, PinnedSpan};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -96,4 +99,15 @@ impl Drop for Lease {
         state.lent -= self.buffers.len();
         state.idle.extend(self.buffers.drain(..));
     }
+}
+
+/// Copies `len` bytes of `host` into new pinned memory, for a graph to upload at each replay.
+pub fn snapshot(entered: &Entered, host: &dyn Host, len: usize) -> Result<PinnedSpan> {
+    let memory = Pinned::allocate(Some(entered), len)?;
+    // SAFETY: the memory is new and mapped, has `len` bytes, and nothing else has seen it.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(memory.address() as *mut u8, len) };
+    for (index, piece) in bytes.chunks_mut(SLOTS.size).enumerate() {
+        host.exchange(Direction::ToDevice, index * SLOTS.size, piece)?;
+    }
+    Ok(memory.span(0, len))
 }

@@ -8,6 +8,7 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import java.util.Objects;
 
 /**
  * Memory on a device, or a view of some.
@@ -16,7 +17,8 @@ import java.nio.ShortBuffer;
  * moved must fit, or the call gives {@link IndexOutOfBoundsException}. Values are little-endian on
  * the device, whatever a typed buffer's order; a {@link ByteBuffer} is copied as it is.
  *
- * <p>Methods that take no stream use the default stream. A copy to the host has finished when it
+ * <p>Methods that take no stream, or null, use the default stream; those of a buffer from {@link
+ * CudaStream#allocate(long)} or {@link #on} use its stream. A copy to the host has finished when it
  * returns. A copy from the host has taken its data by then, and all later work sees it. Fills,
  * copies between buffers and the {@code Async} methods only start. The ranges of a copy between
  * buffers may overlap, as those of {@link System#arraycopy} may.
@@ -41,9 +43,7 @@ public final class CudaBuffer implements AutoCloseable {
    * @throws CudaException if there is not enough memory
    */
   public CudaBuffer(CudaDevice device, long byteCount) throws CudaException {
-    this.region = new Region(Native.bufferAllocate(device.id(), byteCount), byteCount);
-    this.owner = this;
-    this.watch = new LeakWatch(this, LeakWatch.Kind.BUFFER, region.id, device, byteCount);
+    this(device, LeakWatch.Kind.BUFFER, Native.bufferAllocate(device.id(), byteCount), byteCount);
   }
 
   /** Makes a view. */
@@ -53,11 +53,11 @@ public final class CudaBuffer implements AutoCloseable {
     this.watch = null;
   }
 
-  private CudaBuffer(CudaDevice device, Region foreign) {
-    this.region = foreign;
+  /** Makes the owner of an id. */
+  CudaBuffer(CudaDevice device, LeakWatch.Kind kind, long id, long byteCount) {
+    this.region = new Region(id, byteCount);
     this.owner = this;
-    this.watch =
-        new LeakWatch(this, LeakWatch.Kind.WRAPPED_BUFFER, region.id, device, region.length);
+    this.watch = new LeakWatch(this, kind, id, device, byteCount);
   }
 
   /**
@@ -81,8 +81,8 @@ public final class CudaBuffer implements AutoCloseable {
       throw new IllegalArgumentException(
           String.format("%s bytes at 0x%x cannot be device memory", byteCount, address));
     }
-    return new CudaBuffer(
-        device, new Region(Native.bufferWrap(device.id(), address, byteCount), byteCount));
+    long id = Native.bufferWrap(device.id(), address, byteCount);
+    return new CudaBuffer(device, LeakWatch.Kind.WRAPPED_BUFFER, id, byteCount);
   }
 
   /**
@@ -131,7 +131,20 @@ public final class CudaBuffer implements AutoCloseable {
       return this;
     }
     return new CudaBuffer(
-        Region.view(region.id, region.offset + fromOffset, toOffset - fromOffset), owner);
+        region.slice(fromOffset, toOffset - fromOffset), owner);
+  }
+
+  /**
+   * Extension: makes a view whose copies and fills go in a stream's order, and wait for nothing
+   * else. So do those of its slices.
+   *
+   * @param stream a stream of the buffer's device
+   * @return a new view of all the bytes
+   */
+  public CudaBuffer on(CudaStream stream) {
+    Objects.requireNonNull(stream, "stream");
+    region.requireOpen();
+    return new CudaBuffer(region.on(stream), owner);
   }
 
   /**

@@ -17,6 +17,7 @@ public final class CudaGlobal {
    * @return a new view of all the variable's bytes
    */
   public CudaBuffer asBuffer() {
-    return new CudaBuffer(Region.view(id, 0, Native.bufferLength(id, 0)), module);
+    long length = Native.bufferLength(id, 0);
+    return new CudaBuffer(new Region(id, length).slice(0, length), module);
   }
 }

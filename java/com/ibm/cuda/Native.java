@@ -9,7 +9,7 @@ import java.util.function.Consumer;
  * offsets in bytes. Nothing here may be called before {@link NativeLibrary} has loaded.
  */
 final class Native {
-  /** The id that means a device's default stream. */
+  /** The id that means a device's default stream, or the stream that a buffer belongs to. */
   static final long DEFAULT_STREAM = 0;
 
   private Native() {}
@@ -63,6 +63,8 @@ final class Native {
 
   static native long bufferAllocate(int device, long length) throws CudaException;
 
+  static native long streamAllocate(long stream, long length) throws CudaException;
+
   static native long bufferWrap(int device, long address, long length) throws CudaException;
 
   static native long bufferLength(long id, long view);
@@ -89,16 +91,16 @@ final class Native {
       throws CudaException;
 
   static native void bufferCopyArray(
-      long id, long view, long offset, long length, boolean up, Object array, int first)
+      long id, long view, long offset, long length, boolean up, Object array, int first, long stream)
       throws CudaException;
 
   static native void bufferCopyHeap(
-      long id, long view, long offset, long length, boolean up, Buffer buffer) throws CudaException;
+      long id, long view, long offset, long length, boolean up, Buffer buffer, long stream) throws CudaException;
 
   static native void checkMapping(Buffer buffer, long from, long length);
 
   static native void bufferCopyDirect(
-      long id, long view, long offset, long length, boolean up, Buffer buffer, long from, int swap)
+      long id, long view, long offset, long length, boolean up, Buffer buffer, long from, int swap, long stream)
       throws CudaException;
 
   static native void bufferCopyPinned(

@@ -20,21 +20,34 @@ final class Region {
   final long offset;
   final long length;
 
+  /** Where its copies and fills go when they name no stream; null leaves that to Rust. */
+  private final CudaStream stream;
+
   /** The whole of an allocation, as its owner has it. */
   Region(long id, long length) {
-    this(id, 0, 0, length);
+    this(id, 0, 0, length, null);
   }
 
-  private Region(long id, long view, long offset, long length) {
+  private Region(long id, long view, long offset, long length, CudaStream stream) {
+    this.stream = stream;
     this.id = id;
     this.view = view;
     this.offset = offset;
     this.length = length;
   }
 
-  /** A new view of part of an allocation. */
-  static Region view(long id, long offset, long length) {
-    return new Region(id, views.incrementAndGet(), offset, length);
+  /** A new view of part of this one. */
+  Region slice(long from, long count) {
+    return new Region(id, views.incrementAndGet(), offset + from, count, stream);
+  }
+
+  /** A new view of all of this one. */
+  Region on(CudaStream chosen) {
+    return new Region(id, views.incrementAndGet(), offset, length, chosen);
+  }
+
+  private long idOf(CudaStream named) {
+    return CudaStream.idOf(named == null ? stream : named);
   }
 
   static void checkRange(long from, long to, long length) {
@@ -65,11 +78,11 @@ final class Region {
     return count * size;
   }
 
-  void fill(int value, int size, long count, CudaStream stream) throws CudaException {
-    Native.bufferFill(id, view, offset, admit(count, size), value, size, CudaStream.idOf(stream));
+  void fill(int value, int size, long count, CudaStream named) throws CudaException {
+    Native.bufferFill(id, view, offset, admit(count, size), value, size, idOf(named));
   }
 
-  void copyFrom(Region source, long from, long to, CudaStream stream) throws CudaException {
+  void copyFrom(Region source, long from, long to, CudaStream named) throws CudaException {
     checkRange(from, to, source.length);
     long bytes = admit(to - from, 1);
     Native.bufferCopy(
@@ -80,13 +93,13 @@ final class Region {
         source.id,
         source.view,
         source.offset + from,
-        CudaStream.idOf(stream));
+        idOf(named));
   }
 
   void copy(boolean up, Object array, Element element, int arrayLength, int from, int to)
       throws CudaException {
     checkRange(from, to, arrayLength);
-    Native.bufferCopyArray(id, view, offset, admit(to - from, element.size), up, array, from);
+    Native.bufferCopyArray(id, view, offset, admit(to - from, element.size), up, array, from, idOf(null));
   }
 
   void copy(boolean up, Buffer buffer) throws CudaException {
@@ -96,19 +109,19 @@ final class Region {
     long bytes = admit(up, window, element);
     if (window.hasArray()) {
       int first = window.arrayOffset() + window.position();
-      Native.bufferCopyArray(id, view, offset, bytes, up, window.array(), first);
+      Native.bufferCopyArray(id, view, offset, bytes, up, window.array(), first, idOf(null));
     } else if (window.isDirect()) {
       Native.checkMapping(window, start(window, element), bytes);
       element.requireAccessible(window);
       int swap = element.isSwapped(window) ? element.size : 1;
-      Native.bufferCopyDirect(id, view, offset, bytes, up, window, start(window, element), swap);
+      Native.bufferCopyDirect(id, view, offset, bytes, up, window, start(window, element), swap, idOf(null));
     } else {
-      Native.bufferCopyHeap(id, view, offset, bytes, up, window.slice());
+      Native.bufferCopyHeap(id, view, offset, bytes, up, window.slice(), idOf(null));
     }
     buffer.position(window.limit());
   }
 
-  void copyAsync(boolean up, Buffer buffer, CudaStream stream) throws CudaException {
+  void copyAsync(boolean up, Buffer buffer, CudaStream named) throws CudaException {
     Buffer window = buffer.duplicate();
     Element element = Element.of(window);
     long bytes = admit(up, window, element);
@@ -119,7 +132,7 @@ final class Region {
               + (up ? "copyFrom" : "copyTo"));
     }
     long from = window.isDirect() ? start(window, element) : 0;
-    Native.bufferCopyPinned(id, view, offset, bytes, up, window, from, CudaStream.idOf(stream));
+    Native.bufferCopyPinned(id, view, offset, bytes, up, window, from, idOf(named));
     buffer.position(window.limit());
   }
 

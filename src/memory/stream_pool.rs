@@ -1,0 +1,130 @@
+//! Where a device's stream memory comes from, if the device has the driver's pools.
+
+use crate::device::Device;
+use crate::driver::{self, Current, MemoryPool, PoolMemory, Status};
+use crate::error::Result;
+use parking_lot::Mutex;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The pool keeps between one and two times this much unused memory. Growing takes milliseconds.
+const STEP: u64 = 256 << 20;
+
+/// Outlasts a reset of its device, as the driver's pool does.
+pub struct StreamPool {
+    device: &'static Device,
+    /// Made at the first use; `None` if the device has no pools.
+    driver: OnceLock<Option<MemoryPool>>,
+    /// The devices whose kernels may reach it. Locked while the pool is made.
+    peers: Mutex<Vec<&'static Device>>,
+    live_bytes: AtomicU64,
+    /// How much the driver has been told to keep.
+    kept_bytes: AtomicU64,
+}
+
+/// Memory that has to be freed on a stream.
+pub struct StreamAllocation {
+    pool: &'static StreamPool,
+    memory: PoolMemory,
+    len: u64,
+}
+
+impl StreamPool {
+    pub fn new(device: &'static Device) -> Self {
+        Self {
+            device,
+            driver: OnceLock::new(),
+            peers: Mutex::default(),
+            live_bytes: AtomicU64::new(0),
+            kept_bytes: AtomicU64::new(0),
+        }
+    }
+
+    /// Makes the driver's pool unless that has been done, and returns whether there is one.
+    pub fn is_supported(&self) -> Result<bool> {
+        if self.driver.get().is_none() {
+            let peers = self.peers.lock();
+            if self.driver.get().is_none() {
+                let create = || MemoryPool::create(self.device.driver);
+                let made = self.device.has_memory_pools()?.then(create).transpose()?;
+                if let Some(pool) = self.driver.get_or_init(|| made) {
+                    peers
+                        .iter()
+                        .try_for_each(|peer| pool.open_to(peer.driver))?;
+                }
+            }
+        }
+        Ok(self.existing().is_some())
+    }
+
+    fn existing(&self) -> Option<&MemoryPool> {
+        self.driver.get()?.as_ref()
+    }
+
+    /// Whether stream memory has ever come from it.
+    pub fn is_in_use(&self) -> bool {
+        self.existing().is_some()
+    }
+
+    pub fn live_bytes(&self) -> u64 {
+        self.live_bytes.load(Relaxed)
+    }
+
+    pub fn open_to(&self, peer: &'static Device) -> Result<()> {
+        let mut peers = self.peers.lock();
+        if !peers.iter().any(|known| known.id == peer.id) {
+            self.existing()
+                .map_or(Ok(()), |pool| pool.open_to(peer.driver))?;
+            peers.push(peer);
+        }
+        Ok(())
+    }
+
+    pub fn allocate(
+        &'static self,
+        current: &Current,
+        stream: &driver::Stream,
+        len: u64,
+    ) -> Result<StreamAllocation, Status> {
+        let memory = self
+            .existing()
+            .ok_or(Status::NOT_SUPPORTED)?
+            .allocate(current, stream, len)?;
+        self.follow(self.live_bytes.fetch_add(len, Relaxed) + len);
+        Ok(StreamAllocation {
+            pool: self,
+            memory,
+            len,
+        })
+    }
+
+    /// Keeps the driver's limit, which counts live memory too, a little above what is live.
+    fn follow(&self, live_bytes: u64) {
+        let wanted = live_bytes + STEP..=live_bytes + 2 * STEP;
+        let halfway = live_bytes + STEP * 3 / 2;
+        if !wanted.contains(&self.kept_bytes.load(Relaxed))
+            && self
+                .existing()
+                .is_some_and(|pool| pool.keep_up_to(halfway).is_ok())
+        {
+            self.kept_bytes.store(halfway, Relaxed);
+        }
+    }
+
+    pub fn trim(&self) -> Result<()> {
+        Ok(self.existing().map_or(Ok(()), MemoryPool::trim)?)
+    }
+}
+
+impl StreamAllocation {
+    pub fn address(&self) -> u64 {
+        self.memory.address()
+    }
+
+    /// Frees the memory once the stream's earlier work has finished.
+    pub fn free(self, current: &Current, stream: &driver::Stream) -> Result<(), Status> {
+        let Self { pool, memory, len } = self;
+        pool.follow(pool.live_bytes.fetch_sub(len, Relaxed) - len);
+        memory.free(current, stream)
+    }
+}
