@@ -80,6 +80,8 @@ final class Arguments {
   static void requireOpen(Object value) {
     if (value instanceof CudaBuffer) {
       ((CudaBuffer) value).region.requireOpen();
+    } else if (value instanceof CudaArray) {
+      requireOpen(((CudaArray<?>) value).buffer);
     } else if (value instanceof CudaStruct) {
       for (Object field : ((CudaStruct) value).fields) {
         requireOpen(field);
@@ -118,9 +120,9 @@ final class Arguments {
   /** Kept small enough to be inlined into a launch. */
   void put(int entry, Object value) {
     if (value instanceof CudaBuffer) {
-      Region region = ((CudaBuffer) value).region;
-      put(entry, BUFFER | region.offset << 8, region.id);
-      words[WORDS * entry + 2] = region.view;
+      putRegion(entry, ((CudaBuffer) value).region);
+    } else if (value instanceof CudaArray) {
+      putRegion(entry, ((CudaArray<?>) value).buffer.region);
     } else if (value instanceof Integer) {
       put(entry, INT, (Integer) value);
     } else if (value instanceof Float) {
@@ -132,6 +134,11 @@ final class Arguments {
     } else {
       putUncommon(entry, value);
     }
+  }
+
+  private void putRegion(int entry, Region region) {
+    put(entry, BUFFER | region.offset << 8, region.id);
+    words[WORDS * entry + 2] = region.view;
   }
 
   private void putUncommon(int entry, Object value) {
@@ -153,7 +160,7 @@ final class Arguments {
       throw new IllegalArgumentException(
           String.format(
               "argument %s (index %s) is a %s, which a kernel cannot take; pass a primitive, a"
-                  + " record, a CudaStruct, or a CudaBuffer that holds the data",
+                  + " record, a CudaStruct, or a CudaArray or CudaBuffer that holds the data",
               entry + 1, entry, value.getClass().getTypeName()));
     }
   }

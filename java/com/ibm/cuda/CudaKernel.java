@@ -10,7 +10,7 @@ public class CudaKernel {
 
     private final Arguments arguments;
 
-    /** The buffer or struct in each slot that holds one. */
+    /** The buffer, array or struct in each slot that holds one. */
     private final Object[] held;
 
     /** The lowest empty slot, or the number of slots. */
@@ -229,6 +229,36 @@ public class CudaKernel {
     }
 
     /**
+     * Extension: fills the lowest empty slot with a {@link CudaArray}. The parameter has the type
+     * that arrays and buffers share, so that {@code add(null)} is not ambiguous.
+     *
+     * @param array a {@link CudaArray}, or null for a null pointer
+     * @return this object
+     * @throws IllegalArgumentException if it is neither an array nor a buffer
+     */
+    public Parameters add(AutoCloseable array) {
+      return set(firstEmpty, array);
+    }
+
+    /**
+     * Extension: fills or overwrites a slot with a {@link CudaArray}. The parameter has the type
+     * that arrays and buffers share, so that {@code set(0, null)} is not ambiguous.
+     *
+     * @param index the slot, from 0
+     * @param array a {@link CudaArray}, or null for a null pointer
+     * @return this object
+     * @throws IllegalArgumentException if it is neither an array nor a buffer
+     */
+    public Parameters set(int index, AutoCloseable array) {
+      if (array != null && !(array instanceof CudaArray || array instanceof CudaBuffer)) {
+        throw new IllegalArgumentException(
+            "a pointer must be a CudaArray or a CudaBuffer, not a "
+                + array.getClass().getTypeName());
+      }
+      return setObject(index, array);
+    }
+
+    /**
      * Extension: fills the lowest empty slot with a struct.
      *
      * @param struct a record or a {@link CudaStruct}, whose fields are read now
@@ -259,8 +289,9 @@ public class CudaKernel {
       Arguments.requireOpen(value);
       checkIndex(index);
       arguments.replace(index, value);
-      return filled(
-          index, value instanceof CudaBuffer || value instanceof CudaStruct ? value : null);
+      boolean hold =
+          value instanceof CudaBuffer || value instanceof CudaArray || value instanceof CudaStruct;
+      return filled(index, hold ? value : null);
     }
 
     private void checkIndex(int index) {
@@ -325,7 +356,7 @@ public class CudaKernel {
    *   <li>An integer, a {@code char}, a {@code boolean} or null (as 0) fits an integer parameter
    *       that can hold its value. Zero also fits floating point.
    *   <li>A {@code float} or {@code double} fits only floating point of its own size.
-   *   <li>A {@link CudaBuffer} fits a pointer.
+   *   <li>A {@link CudaBuffer} fits a pointer. Extension: so does a {@link CudaArray}.
    *   <li>Extension: a record or {@link CudaStruct} fits a struct of its size.
    * </ul>
    *

@@ -147,6 +147,139 @@ public final class CudaStream implements AutoCloseable {
   }
 
   /**
+   * Extension: allocates memory that belongs to this stream, with arbitrary contents.
+   *
+   * <p>Its copies and fills go in this stream's order and wait for nothing else. Its close returns
+   * at once, and the memory is reused only after its work. When another stream uses it, or a launch
+   * names no stream, it moves to that stream behind its earlier work. All of this works inside
+   * {@link #record}.
+   *
+   * @param byteCount the size, which may be 0
+   * @return the buffer, to be closed
+   * @throws CudaException if there is not enough memory
+   */
+  public CudaBuffer allocate(long byteCount) throws CudaException {
+    return new CudaBuffer(device, byteCount);
+  }
+
+  /**
+   * Extension: allocates an array that {@linkplain #allocate(long) belongs to this stream}, with
+   * arbitrary contents.
+   *
+   * @param <T> the array type
+   * @param type such as {@code float[].class}
+   * @param count how many elements, which may be 0
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory
+   * @throws IllegalArgumentException if a {@link CudaArray} cannot have that type, the count is
+   *     negative, or the size in bytes overflows a {@code long}
+   */
+  public <T> CudaArray<T> allocate(Class<T> type, long count) throws CudaException {
+    return CudaArray.allocate(this, type, count);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<byte[]> upload(byte[] values) throws CudaException {
+    return CudaArray.upload(this, byte[].class, values);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<char[]> upload(char[] values) throws CudaException {
+    return CudaArray.upload(this, char[].class, values);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<short[]> upload(short[] values) throws CudaException {
+    return CudaArray.upload(this, short[].class, values);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<int[]> upload(int[] values) throws CudaException {
+    return CudaArray.upload(this, int[].class, values);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<long[]> upload(long[] values) throws CudaException {
+    return CudaArray.upload(this, long[].class, values);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<float[]> upload(float[] values) throws CudaException {
+    return CudaArray.upload(this, float[].class, values);
+  }
+
+  /**
+   * Extension: copies values into new memory that {@linkplain #allocate(long) belongs to this
+   * stream}.
+   *
+   * @param values the elements, which may be changed as soon as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   */
+  public CudaArray<double[]> upload(double[] values) throws CudaException {
+    return CudaArray.upload(this, double[].class, values);
+  }
+
+  /**
+   * Extension: copies rows, end to end, into new memory that {@linkplain #allocate(long) belongs to
+   * this stream}. They are gathered on the Java heap and go in one transfer, or in several large
+   * ones if they are together longer than a Java array.
+   *
+   * @param <T> the type of a row
+   * @param rows such as a {@code float[][]}; they may differ in length, and may be changed as soon
+   *     as this returns
+   * @return the array, to be closed
+   * @throws CudaException if there is not enough memory, or the device reports an error
+   * @throws IllegalArgumentException if a {@link CudaArray} cannot have the type of a row
+   * @throws NullPointerException if a row is null
+   */
+  public <T> CudaArray<T> upload(T[] rows) throws CudaException {
+    return CudaArray.uploadRows(this, rows);
+  }
+
+  /**
    * Extension: says that a long run of work is coming on this stream.
    *
    * @return the batch, to be closed

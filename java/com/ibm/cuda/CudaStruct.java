@@ -8,7 +8,8 @@ import java.util.List;
  *
  * <p>A record is simpler where it will do. This class is for Java 11 and for over-aligned types:
  * {@code CudaStruct.builder().add(new float[] {x, y, z, w}).align(16).build()} is a {@code float4}.
- * A {@code boolean} takes one byte, a {@code char} two and a {@link CudaBuffer} eight.
+ * A {@code boolean} takes one byte, a {@code char} two and a {@link CudaBuffer} or {@link
+ * CudaArray} eight.
  */
 public final class CudaStruct {
   /** The most bytes that a kernel's parameters can have, and so the most values. */
@@ -16,7 +17,7 @@ public final class CudaStruct {
 
   private static final int MOST_DEPTH = 32;
 
-  /** Each is null, a boxed primitive, a buffer or a struct. */
+  /** Each is null, a boxed primitive, a buffer, a {@link CudaArray} or a struct. */
   final Object[] fields;
 
   /** The least that was asked for. Rust raises it to that of the fields. */
@@ -73,9 +74,10 @@ public final class CudaStruct {
     private Builder() {}
 
     /**
-     * Appends a field. An array is copied, and becomes a fixed array of its present length.
+     * Appends a field. A Java array is copied, and becomes a fixed array of its present length.
      *
-     * @param field a primitive, a buffer, null for a null pointer, a record, a struct or an array
+     * @param field a primitive, a buffer, a {@link CudaArray}, null for a null pointer, a record, a
+     *     struct or a Java array
      * @return this builder
      */
     public Builder add(Object field) {

@@ -12,22 +12,38 @@ import java.nio.ShortBuffer;
 
 /** The seven element types, and what NIO offers only for each on its own. */
 enum Element {
-  BYTE(1),
-  CHAR(2),
-  SHORT(2),
-  INT(4),
-  LONG(8),
-  FLOAT(4),
-  DOUBLE(8);
+  BYTE(1, byte[].class),
+  CHAR(2, char[].class),
+  SHORT(2, short[].class),
+  INT(4, int[].class),
+  LONG(8, long[].class),
+  FLOAT(4, float[].class),
+  DOUBLE(8, double[].class);
 
   private static final Class<?> TEXT = CharBuffer.wrap("").getClass();
 
   private static final ThreadLocal<char[]> TEXT_RUN = ThreadLocal.withInitial(() -> new char[2048]);
 
-  final int size;
+  private static final Element[] ALL = values();
 
-  Element(int size) {
+  final int size;
+  private final Class<?> arrayType;
+
+  Element(int size, Class<?> arrayType) {
     this.size = size;
+    this.arrayType = arrayType;
+  }
+
+  static Element ofArray(Class<?> type) {
+    for (Element element : ALL) {
+      if (element.arrayType == type) {
+        return element;
+      }
+    }
+    throw new IllegalArgumentException(
+        "the type of a CudaArray, and of a row, must be byte[], char[], short[], int[], long[],"
+            + " float[] or double[], but is "
+            + type.getTypeName());
   }
 
   static Element of(Buffer buffer) {

@@ -31,6 +31,8 @@ final class Structs {
           Double.class,
           1.0,
           CudaBuffer.class,
+          Arguments.Placeholder.SOME_BUFFER,
+          CudaArray.class,
           Arguments.Placeholder.SOME_BUFFER);
 
   private static final ClassValue<Method[]> ACCESSORS =
@@ -64,7 +66,7 @@ final class Structs {
     return (CudaStruct) field(value, 0);
   }
 
-  /** Gives null, a boxed primitive, a buffer or a {@link CudaStruct}. */
+  /** Gives null, a boxed primitive, a buffer, a {@link CudaArray} or a {@link CudaStruct}. */
   static Object field(Object value, int depth) {
     if (value == null || value instanceof CudaStruct || SAMPLES.containsKey(value.getClass())) {
       return value;
@@ -95,9 +97,12 @@ final class Structs {
   /** Only a pointer may be null: anything else would change size. */
   private static Object member(
       Object value, Class<?> declared, String name, Class<?> owner, int depth) {
-    if (value == null && declared != CudaBuffer.class) {
+    if (value == null && declared != CudaBuffer.class && declared != CudaArray.class) {
       throw new IllegalArgumentException(
-          name + " of " + owner.getTypeName() + " is null, which only a CudaBuffer may be");
+          name
+              + " of "
+              + owner.getTypeName()
+              + " is null, which only a CudaBuffer or CudaArray may be");
     }
     return field(value, depth + 1);
   }
@@ -125,8 +130,8 @@ final class Structs {
     return new IllegalArgumentException(
         "a kernel cannot take a "
             + type.getTypeName()
-            + "; use a primitive, a CudaBuffer, a record, a CudaStruct or, within a struct, an"
-            + " array");
+            + "; use a primitive, a CudaBuffer, a CudaArray, a record, a CudaStruct or, within a"
+            + " struct, an array");
   }
 
   private static Object read(Method accessor, Object record) {

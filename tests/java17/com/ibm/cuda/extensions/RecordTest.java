@@ -5,6 +5,7 @@ import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import com.ibm.cuda.CudaArray;
 import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGrid;
@@ -36,6 +37,12 @@ class RecordTest extends EchoTest {
       byte last) {}
 
   record Particle(int id, CudaStruct position, byte kind) {}
+
+  record Source(CudaArray<int[]> values) {}
+
+  interface CopyInt {
+    void launch(CudaGrid grid, CudaBuffer out, Source source) throws CudaException;
+  }
 
   interface Advance {
     void launch(CudaGrid grid, CudaBuffer state, Step step, int n) throws CudaException;
@@ -151,6 +158,26 @@ class RecordTest extends EchoTest {
     Mixed mixed = mixed(pointer);
     pointer.close();
     assertClosed(() -> echo("echoMixed", (byte) 1, mixed, (short) 2));
+  }
+
+  @Test
+  void takesACudaArrayAsAPointerField() throws CudaException {
+    String source =
+        """
+        struct Source { const int *values; };
+        __global__ void first(long long *out, Source s) { *out = s.values ? *s.values : -1; }
+        """;
+    CudaKernel first = new CudaKernel(own(CudaModule.compile(device, source)), "first");
+    CudaArray<int[]> values = own(stream().upload(new int[] {5, 6}));
+    first.launch(ONE_THREAD, out, new Source(values));
+    assertEchoed(5);
+    CopyInt bound = first.bind(CopyInt.class);
+    bound.launch(ONE_THREAD, out, new Source(values.slice(1, 2)));
+    assertEchoed(6);
+    bound.launch(ONE_THREAD, out, new Source(null));
+    assertEchoed(-1);
+    values.close();
+    assertClosed(() -> bound.launch(ONE_THREAD, out, new Source(values)));
   }
 
   private static Mixed mixed(CudaBuffer target) {
