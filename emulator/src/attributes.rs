@@ -47,6 +47,7 @@ pub fn attribute(device: usize, number: i32) -> Option<u32> {
         97 => SHARED_PER_BLOCK_OPT_IN,
         106 => BLOCKS_PER_MULTIPROCESSOR,
         111 => SHARED_RESERVED_PER_BLOCK,
+        115 => SETTINGS.pools.into(),
         120 => SETTINGS.has_clusters().into(),
         // Texture and surface extents.
         21 | 22 | 56 | 70 => 131_072,

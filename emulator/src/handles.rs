@@ -64,6 +64,10 @@ impl<T> Table<T> {
             .find_map(|(_, value)| find(value))
     }
 
+    pub fn all(&self) -> Vec<Arc<T>> {
+        Vec::from_iter(lock(&self.0).values().map(|(_, value)| value.clone()))
+    }
+
     pub fn count(&self) -> u64 {
         lock(&self.0).len() as u64
     }

@@ -17,6 +17,7 @@ mod launch;
 mod linker;
 mod memory;
 mod module;
+mod ordered;
 mod ptx;
 mod queue;
 mod settings;

@@ -6,6 +6,7 @@
 
 use crate::device::Device;
 use crate::lock;
+use crate::ordered::Lease;
 use crate::status::{Result, Status, require};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -21,8 +22,10 @@ const POISONED_PINNED_BYTES: usize = 64 << 10;
 /// What a block was allocated from. The number is a device's ordinal.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pool {
-    /// `cuMemAlloc`.
+    /// `cuMemAlloc`. Its bytes include all that the device's memory pools have reserved.
     Device(usize),
+    /// `cuMemAllocFromPoolAsync`.
+    Ordered(usize),
     /// `malloc` in a kernel.
     Heap(usize),
     /// Module variables and the workspace of a cooperative grid.
@@ -34,6 +37,8 @@ pub struct Block {
     pub address: u64,
     pub len: u64,
     pub pool: Pool,
+    /// Present if the block is from a memory pool, and so outlives a reset.
+    pub lease: Option<Lease>,
     /// The address of the mapping that holds the bytes.
     host: usize,
     /// The ordinal of the device whose reset releases the block.
@@ -123,11 +128,45 @@ pub fn allocate(pool: Pool, len: u64, limit: u64, reserved: Option<u64>) -> Resu
         address,
         len,
         pool,
+        lease: None,
         host,
         owner,
         registered: false,
         live: AtomicBool::new(true),
     }))
+}
+
+/// Makes a block out of bytes that a memory pool has reserved.
+pub fn allocate_leased(owner: usize, len: u64, lease: Lease) -> Result<Arc<Block>> {
+    let host = map(len)?;
+    Ok(lock(&REGISTRY).add(Block {
+        address: reserve(len),
+        len,
+        pool: Pool::Ordered(owner),
+        lease: Some(lease),
+        host,
+        owner,
+        registered: false,
+        live: AtomicBool::new(true),
+    }))
+}
+
+/// Counts `len` bytes of a device as reserved by a memory pool, unless it would exceed `limit`.
+pub fn charge(ordinal: usize, len: u64, limit: u64) -> Result {
+    let pool = Pool::Device(ordinal);
+    let mut registry = lock(&REGISTRY);
+    registry.check_room(pool, len, limit)?;
+    registry.usage.entry(pool).or_default().bytes += len;
+    Ok(())
+}
+
+/// Undoes a [`charge`].
+pub fn refund(ordinal: usize, len: u64) {
+    lock(&REGISTRY)
+        .usage
+        .entry(Pool::Device(ordinal))
+        .or_default()
+        .bytes -= len;
 }
 
 /// Allocates `len` bytes of pinned memory, unless there would then be more than `limit`.
@@ -178,7 +217,7 @@ pub fn free(pool: Pool, address: u64) -> Result {
 /// same device addresses where they fit.
 pub fn release_all(device: &Device) {
     let mut blocks = Vec::from_iter(lock(&REGISTRY).blocks.values().cloned());
-    blocks.retain(|block| block.owner == device.ordinal);
+    blocks.retain(|block| block.owner == device.ordinal && block.lease.is_none());
     for block in blocks {
         block.release();
         if matches!(block.pool, Pool::Device(_)) {
@@ -213,6 +252,7 @@ impl Block {
             address,
             len,
             pool: Pool::Pinned,
+            lease: None,
             host: address as usize,
             owner: device.ordinal,
             registered,
@@ -236,11 +276,17 @@ impl Block {
         offset <= self.len && len <= self.len - offset && self.live.load(Ordering::Relaxed)
     }
 
+    /// False until the stream that allocates the block from a memory pool has got that far.
+    pub fn has_begun(&self) -> bool {
+        self.lease.as_ref().is_none_or(Lease::has_begun)
+    }
+
     pub fn visible_to(&self, device: &Device) -> bool {
         match self.pool {
             Pool::Device(owner) | Pool::Heap(owner) | Pool::Internal(owner) => {
                 device.reaches(owner)
             }
+            Pool::Ordered(_) => self.lease.iter().all(|lease| lease.is_open_to(device)),
             Pool::Pinned => true,
         }
     }
@@ -308,15 +354,26 @@ impl Span {
         self.block.live.load(Ordering::Relaxed)
     }
 
+    /// Where the range lies, with memory from a device's pools counted as that device's.
     pub fn pool(&self) -> Pool {
-        self.block.pool
+        match self.block.pool {
+            Pool::Ordered(ordinal) => Pool::Device(ordinal),
+            pool => pool,
+        }
     }
 
-    /// The first byte, unless the block has been freed since the span was made.
+    /// The first byte, unless the block has been freed or is yet to be allocated.
     fn start(&self) -> Result<*mut u8> {
         if !self.is_live() {
             eprintln!(
                 "ferrocuda emulator: a copy or fill ran after {:#x} was freed",
+                self.block.address
+            );
+            return Err(Status::ILLEGAL_ADDRESS);
+        }
+        if !self.block.has_begun() {
+            eprintln!(
+                "ferrocuda emulator: a copy or fill ran before its stream had allocated {:#x}",
                 self.block.address
             );
             return Err(Status::ILLEGAL_ADDRESS);

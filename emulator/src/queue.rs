@@ -28,7 +28,7 @@ pub fn nothing() -> Work {
 }
 
 enum Task {
-    Work(Work),
+    Work { work: Work, even_after_fault: bool },
     Callback(Callback),
 }
 
@@ -122,7 +122,24 @@ impl Stream {
 
     /// Queues work that also waits for points on other streams.
     pub fn submit_after(self, work: Work, after: Vec<Point>) -> Point {
-        self.push(Task::Work(work), after)
+        self.push(
+            Task::Work {
+                work,
+                even_after_fault: false,
+            },
+            after,
+        )
+    }
+
+    /// Queues work on something that outlives the context, and so is never skipped.
+    pub fn submit_even_after_fault(self, work: Work) {
+        self.push(
+            Task::Work {
+                work,
+                even_after_fault: true,
+            },
+            Vec::new(),
+        );
     }
 
     pub fn add_callback(self, callback: Callback) {
@@ -293,13 +310,17 @@ fn run_front(mut state: Guard, id: Handle) -> Guard {
         .take()
         .expect("the task is not running")
     {
-        Task::Work(work) => {
+        Task::Work {
+            work,
+            even_after_fault,
+        } => {
             drop(state);
-            if let Err(fault) = stream
-                .device
-                .health()
-                .and_then(|()| guarded(move || work()))
-            {
+            let admitted = if even_after_fault {
+                Ok(())
+            } else {
+                stream.device.health()
+            };
+            if let Err(fault) = admitted.and_then(|()| guarded(move || work())) {
                 stream.device.kill(fault);
             }
             state = lock(&STATE);

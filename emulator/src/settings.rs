@@ -12,6 +12,7 @@ pub struct Settings {
     /// 10 * major + minor.
     pub capability: u32,
     pub cooperative: bool,
+    pub pools: bool,
     /// Whether `cuLaunchKernel` does nothing, for measuring a caller's overhead.
     pub idle_launch: bool,
     /// Whether instantiating a graph waits for the device's unfinished work.
@@ -25,6 +26,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     pinned_limit: read("PINNED_LIMIT", u64::MAX),
     capability: read("CAPABILITY", 130),
     cooperative: read("COOPERATIVE", 1) != 0,
+    pools: read("POOLS", 1) != 0,
     idle_launch: read("IDLE_LAUNCH", 0) != 0,
     stall_on_instantiate: read("STALL_ON_INSTANTIATE", 0) != 0,
 });

@@ -6,7 +6,7 @@ use crate::device::{self, CURRENT, by_context};
 use crate::handles::Handle;
 use crate::settings::SETTINGS;
 use crate::status::{Result, Status, require, valid};
-use crate::{lock, queue};
+use crate::{lock, ordered, queue};
 use std::sync::atomic::Ordering::Relaxed;
 
 const FOUR_BYTE_BANKS: u32 = 1;
@@ -58,6 +58,7 @@ pub extern "C" fn cuCtxGetId(context: Handle, id: Out<u64>) -> Status {
 pub extern "C" fn cuCtxSynchronize() -> Status {
     in_context("cuCtxSynchronize", |device| {
         queue::wait(queue::pending_on(device));
+        ordered::release_surplus(device);
         device.health()
     })
 }

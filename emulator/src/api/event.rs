@@ -4,6 +4,7 @@ use super::stream::on_stream;
 use super::{Out, in_context};
 use crate::event::{EVENTS, Event};
 use crate::handles::Handle;
+use crate::ordered;
 use crate::queue::{self, nothing};
 use crate::status::{Status, require, valid};
 
@@ -48,6 +49,7 @@ pub extern "C" fn cuEventSynchronize(event: Handle) -> Status {
     in_context("cuEventSynchronize", |_| {
         let event = EVENTS.get(event)?;
         queue::wait(event.points());
+        ordered::release_surplus(event.device);
         event.device.health()
     })
 }

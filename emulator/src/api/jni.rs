@@ -5,6 +5,7 @@ use crate::control::{BUSY_INSTANTIATIONS, KERNELS_RUN, LATEST_CACHE_CONFIG, STAL
 use crate::device::{Device, STACK_SIZE, by_ordinal};
 use crate::event::EVENTS;
 use crate::memory::{self, Pool, usage};
+use crate::ordered::POOLS;
 use crate::queue::{self, Kind, Stream};
 use crate::settings::SETTINGS;
 use crate::status::{Result, Status};
@@ -94,6 +95,10 @@ extern "system" fn Java_com_ibm_cuda_support_Emulator_live(
         Some("deviceBytes") => devices.map(|usage| usage.bytes).sum(),
         Some("allocations") => devices.map(|usage| usage.blocks).sum(),
         Some("pinnedBytes") => usage(Pool::Pinned).bytes,
+        Some("pools") => POOLS.count(),
+        Some("poolAllocations") => (0..SETTINGS.devices)
+            .map(|ordinal| usage(Pool::Ordered(ordinal)).blocks)
+            .sum(),
         Some("streams") => stream::STREAMS.count(),
         Some("events") => EVENTS.count(),
         Some("modules") => module::MODULES.count(),

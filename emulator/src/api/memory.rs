@@ -8,7 +8,7 @@ use crate::memory::{self, Pool, Span};
 use crate::queue::{self, Stream, Work, nothing};
 use crate::settings::SETTINGS;
 use crate::status::{Result, Status, require, valid};
-use crate::transfer;
+use crate::{ordered, transfer};
 use std::sync::Arc;
 
 #[unsafe(no_mangle)]
@@ -34,7 +34,9 @@ pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, len: u64) -> Status {
 pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
     in_context("cuMemFree_v2", |device| match address {
         0 => Ok(()),
-        _ => memory::free(Pool::Device(device.ordinal), address),
+        _ => {
+            ordered::free(address).or_else(|_| memory::free(Pool::Device(device.ordinal), address))
+        }
     })
 }
 

@@ -12,6 +12,7 @@ mod jni;
 pub mod linker;
 pub mod memory;
 pub mod module;
+pub mod pool;
 pub mod stream;
 
 use crate::control::control;

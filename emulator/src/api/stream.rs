@@ -4,6 +4,7 @@ use super::{Out, in_context};
 use crate::attributes::GREATEST_PRIORITY;
 use crate::device::Device;
 use crate::handles::{Handle, Table};
+use crate::ordered;
 use crate::queue::{self, Kind, Stream};
 use crate::status::{Result, Status, require, valid};
 use std::cell::RefCell;
@@ -101,6 +102,7 @@ pub extern "C" fn cuStreamQuery(stream: Handle) -> Status {
 pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
     on_stream("cuStreamSynchronize", stream, |stream| {
         queue::wait(stream.pending());
+        ordered::release_surplus(stream.device);
         stream.device.health()
     })
 }

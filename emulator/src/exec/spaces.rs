@@ -32,8 +32,9 @@ impl GlobalCache {
         if let Some(index) = self.0.iter().position(|block| block.holds(address, len)) {
             return Some(&self.0[index]);
         }
-        let block = memory::find(address)
-            .filter(|block| block.holds(address, len) && block.visible_to(device))?;
+        let block = memory::find(address).filter(|block| {
+            block.holds(address, len) && block.has_begun() && block.visible_to(device)
+        })?;
         self.0.truncate(CACHED_BLOCKS - 1);
         self.0.insert(0, block);
         Some(&self.0[0])

@@ -19,19 +19,19 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 
 #[track_caller]
-fn ok(status: Status) {
+pub fn ok(status: Status) {
     assert_eq!(status, Status::SUCCESS);
 }
 
 #[track_caller]
-fn get<T>(call: impl FnOnce(Out<T>) -> Status) -> T {
+pub fn get<T>(call: impl FnOnce(Out<T>) -> Status) -> T {
     let mut value = MaybeUninit::uninit();
     ok(call((&mut value).into()));
     // SAFETY: a call that succeeds has written its result.
     unsafe { value.assume_init() }
 }
 
-fn enter(device: i32) {
+pub fn enter(device: i32) {
     ok(cuInit(0));
     ok(cuCtxSetCurrent(get(|context| {
         cuDevicePrimaryCtxRetain(context, device)

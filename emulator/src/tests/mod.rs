@@ -3,6 +3,7 @@
 mod driver;
 mod instructions;
 mod kernels;
+mod pools;
 
 use crate::device::Device;
 use crate::exec::{self, Shape};

@@ -36,6 +36,8 @@ final class Usage {
             "deviceBytes",
             "pinnedBytes",
             "allocations",
+            "pools",
+            "poolAllocations",
             "streams",
             "events",
             "modules",
