@@ -94,8 +94,8 @@ pub unsafe extern "C" fn cuMemPoolSetAttribute(
         match attribute {
             // The reuse flags.
             1..=3 => {}
-            // SAFETY: the caller's value for this attribute is a `cuuint64_t`.
             RELEASE_THRESHOLD => {
+                // SAFETY: the caller's value for this attribute is a `cuuint64_t`.
                 pool.set_threshold(unsafe { value.cast::<u64>().read_unaligned() })
             }
             _ => return Err(Status::INVALID_VALUE),
