@@ -215,7 +215,7 @@ final class RandomProgram implements AutoCloseable {
       Slot slot = any();
       int length = Math.min(LENGTHS[random.nextInt(LENGTHS.length)], slot.words.expected.length);
       int from = random.nextInt(slot.words.expected.length - length + 1);
-      switch (random.nextInt(20)) {
+      switch (random.nextInt(21)) {
         case 0:
         case 1:
         case 2:
@@ -262,6 +262,10 @@ final class RandomProgram implements AutoCloseable {
           sequence.fold(streams[lane], acquire(slot, lane), 1);
           waitFor(lane);
           slot.lane = SETTLED;
+          break;
+        case 19:
+          // A copy into stream memory cannot name the default stream: null means its own.
+          useStreamMemory(Math.max(lane, DEFAULT + 1), slot, from, length);
           break;
         default:
           LockSupport.parkNanos(1000L << random.nextInt(11));
@@ -494,6 +498,25 @@ final class RandomProgram implements AutoCloseable {
       }
       view.close();
       fails(() -> sequence.fold.launch(grid, view, 1));
+    }
+
+    /** Passes a copy of some words between lanes, with nothing but the library to order them. */
+    private void useStreamMemory(int lane, Slot slot, int from, int length) throws CudaException {
+      int[] expected = Arrays.copyOfRange(slot.words.expected, from, from + length);
+      try (CudaBuffer memory = streams[1 + random.nextInt(LANES - 1)].allocate(bytes(length))) {
+        CudaBuffer source = acquire(slot, lane).buffer;
+        memory.copyFromAsync(source, bytes(from), bytes(from + length), streams[lane]);
+        for (int value = random.nextInt(6); value >= 0; value--) {
+          sequence.fold.launch(new CudaGrid(1, 1, streams[random.nextInt(LANES)]), memory, value);
+          expected[0] = expected[0] * 31 + value;
+        }
+        if (random.nextBoolean()) {
+          int[] data = new int[length];
+          memory.copyTo(data);
+          assertArrayEquals(expected, data);
+          note("stream memory with hash " + Arrays.hashCode(data));
+        }
+      }
     }
 
     /** Makes a call that must be refused, in the middle of a run. */

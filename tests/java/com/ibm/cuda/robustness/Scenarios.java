@@ -1,6 +1,7 @@
 package com.ibm.cuda.robustness;
 
 import static com.ibm.cuda.support.CudaAssertions.assertMentions;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -56,6 +57,7 @@ final class Scenarios {
         Scenarios::batches,
         Queueing.isAllowed() ? "cuGraphExecKernelNodeSetParams" : "cuLaunchKernel"),
     GRAPHS(Scenarios::graphs, "cuGraphAddMemsetNode"),
+    STREAM_MEMORY(Scenarios::streamMemory, "cuMemAllocFromPoolAsync"),
     INTEROP(Scenarios::interop, "cuMemsetD32Async");
 
     @SuppressWarnings("ImmutableEnumChecker") // A method reference has no state.
@@ -294,6 +296,39 @@ final class Scenarios {
     effects.forEach(Runnable::run);
     stream.synchronize();
     words.verify(pinned);
+  }
+
+  private void streamMemory() throws CudaException {
+    CudaKernel fold = sequence().fold;
+    CudaStream first = own(new CudaStream(device, CudaStream.FLAG_NON_BLOCKING, 0));
+    CudaStream second = own(new CudaStream(device, CudaStream.FLAG_NON_BLOCKING, 0));
+    CudaBuffer memory = own(first.allocate(4L * WORDS));
+    int[] expected = random.ints(WORDS).toArray();
+    memory.copyFrom(expected);
+    fold.launch(ONE_THREAD.withStream(second), memory, 1);
+    fold.launch(ONE_THREAD, memory, 2);
+    memory.on(first).atOffset(4).fillInt(3, 1);
+    expected[0] = (expected[0] * 31 + 1) * 31 + 2;
+    expected[1] = 3;
+
+    CudaGraph.Recording body =
+        () -> {
+          try (CudaBuffer temporary = own(first.allocate(4))) {
+            temporary.copyFrom(new int[] {4});
+            memory.atOffset(8).copyFrom(temporary, 0, 4);
+          }
+        };
+    own(first.record(body)).launch(second);
+    expected[2] = 4;
+    second.close();
+
+    int[] actual = new int[WORDS];
+    memory.copyTo(actual);
+    assertArrayEquals(expected, actual);
+    CudaBuffer remote = own(own(new CudaStream(peer)).allocate(4L * WORDS));
+    remote.copyFrom(memory, 0, 4L * WORDS);
+    remote.copyTo(pinned.clear());
+    assertEquals(IntBuffer.wrap(expected), pinned.clear());
   }
 
   private void interop() throws CudaException {

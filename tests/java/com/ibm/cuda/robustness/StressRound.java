@@ -1,6 +1,7 @@
 package com.ibm.cuda.robustness;
 
 import static com.ibm.cuda.support.CudaAssertions.assertClosed;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.ibm.cuda.Cuda;
@@ -51,6 +52,7 @@ final class StressRound {
     PAINT,
     COPY,
     PINNED_COPY,
+    STREAM_MEMORY,
     LAUNCH,
     BATCH,
     RECORD,
@@ -66,12 +68,14 @@ final class StressRound {
     final int words;
     final int colour;
 
-    Painted(CudaDevice device, Random random) throws CudaException {
+    /** Allocates the stream's memory, or a plain buffer for null. */
+    Painted(CudaDevice device, CudaStream stream, Random random) throws CudaException {
       // Mostly small, and now and then large enough to be copied in pieces by several threads.
       words = WORDS + random.nextInt(random.nextInt(12) == 0 ? 1 << 21 : 1 << 12);
       colour = random.nextInt();
-      buffer = new CudaBuffer(device, (long) words * Integer.BYTES);
-      buffer.copyFrom(coat());
+      long bytes = (long) words * Integer.BYTES;
+      buffer = stream == null ? new CudaBuffer(device, bytes) : stream.allocate(bytes);
+      assertDoesNotThrow(() -> buffer.copyFrom(coat()), "closing a stream leaves its memory usable");
     }
 
     int[] coat() {
@@ -106,8 +110,8 @@ final class StressRound {
   StressRound(long seed) throws CudaException {
     this.seed = seed;
     Random random = new Random(seed);
-    buffers = new Shared<>(8, random, r -> new Painted(device, r));
     streams = new Shared<>(6, random, r -> new CudaStream(device, r.nextInt(2), 0));
+    buffers = new Shared<>(8, random, this::painted);
     events = new Shared<>(3, random, r -> new CudaEvent(device));
     modules = new Shared<>(3, random, r -> Sequence.load(device));
     graphs = new Shared<>(3, random, this::recordPainting);
@@ -167,7 +171,7 @@ final class StressRound {
     CudaStream orDefault = random.nextInt(4) == 0 ? null : stream;
     switch (action) {
       case ALLOCATE:
-        try (Painted fresh = new Painted(device, random)) {
+        try (Painted fresh = painted(random)) {
           paint(random, fresh, orDefault);
           fresh.verify();
         }
@@ -195,6 +199,9 @@ final class StressRound {
         break;
       case PINNED_COPY:
         copyThroughPinnedMemory(random, stream, mine);
+        break;
+      case STREAM_MEMORY:
+        passThroughStreamMemory(random, stream, orDefault, mine);
         break;
       case LAUNCH:
         sequence(random).run(random, orDefault, mine, 1 + random.nextInt(10));
@@ -242,6 +249,24 @@ final class StressRound {
     mine.buffer.copyToAsync(back, stream);
     stream.whenDone().get();
     mine.verify(back);
+  }
+
+  private void passThroughStreamMemory(
+      Random random, CudaStream owner, CudaStream other, Words mine) throws CudaException {
+    int[] fresh = random.ints(WORDS).toArray();
+    try (CudaBuffer temporary = owner.allocate(mine.buffer.getLength());
+        CudaBuffer view = mine.buffer.on(owner)) {
+      temporary.copyFrom(fresh);
+      sequence(random).fold.launch(new CudaGrid(1, 1, other), temporary, 1);
+      fresh[0] = fresh[0] * 31 + 1;
+      view.copyFrom(temporary, 0, temporary.getLength());
+      mine.expect(fresh);
+    }
+    finish(owner, mine);
+  }
+
+  private Painted painted(Random random) throws CudaException {
+    return new Painted(device, random.nextBoolean() ? streams.any(random) : null, random);
   }
 
   private void finish(CudaStream stream, Words mine) throws CudaException {
