@@ -67,6 +67,7 @@ class StreamMemoryGraphTest extends StreamMemoryFixture {
   }
 
   @Test
+  @Tag("overlap")
   void memoryClosedInARecordingServesEveryReplay() throws Exception {
     CudaStream owner = nonBlockingStream();
     CudaStream other = nonBlockingStream();

@@ -113,6 +113,7 @@ class StreamMemoryTest extends StreamMemoryFixture {
   }
 
   @Test
+  @Tag("overlap")
   void downloadsFollowTheStreamsWork() throws Exception {
     CudaStream owner = nonBlockingStream();
     for (int size : SIZES) {
@@ -126,6 +127,7 @@ class StreamMemoryTest extends StreamMemoryFixture {
   }
 
   @Test
+  @Tag("overlap")
   void uploadsFollowTheStreamsWorkAndTakeTheirDataBeforeReturning() throws Exception {
     CudaStream owner = nonBlockingStream();
     for (int size : SIZES) {
@@ -151,6 +153,7 @@ class StreamMemoryTest extends StreamMemoryFixture {
   }
 
   @Test
+  @Tag("overlap")
   void pinnedMemoryIsFreeAgainWhenACopyThatNamesNoStreamReturns() throws Exception {
     CudaStream owner = nonBlockingStream();
     CudaBuffer word = zero(owner);
@@ -234,6 +237,7 @@ class StreamMemoryTest extends StreamMemoryFixture {
   }
 
   @Test
+  @Tag("overlap")
   void memoryOutlivesItsStream() throws Exception {
     CudaStream owner = nonBlockingStream();
     CudaBuffer word = zero(owner);
@@ -267,6 +271,7 @@ class StreamMemoryTest extends StreamMemoryFixture {
   }
 
   @Test
+  @Tag("overlap")
   void onceItsAddressIsKnownCloseWaitsForTheDevice() throws Exception {
     CudaStream owner = nonBlockingStream();
     CudaStream other = nonBlockingStream();

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 @SuppressWarnings("try")
 class StreamViewTest extends StreamMemoryFixture {
   @Test
+  @Tag("overlap")
   void copiesAndFillsOfAViewAndItsSlicesFollowTheStream() throws Exception {
     CudaStream target = nonBlockingStream();
     device.synchronize();
