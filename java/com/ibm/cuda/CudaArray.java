@@ -66,7 +66,7 @@ public final class CudaArray<T> implements AutoCloseable {
       return part;
     }
     Region region = buffer.region;
-    return new CudaBuffer(Region.view(region.id, region.offset, region.length), buffer);
+    return new CudaBuffer(region.slice(0, region.length), buffer);
   }
 
   static <T> CudaArray<T> allocate(CudaStream stream, Class<T> type, long count)

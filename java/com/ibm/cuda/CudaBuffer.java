@@ -130,8 +130,7 @@ public final class CudaBuffer implements AutoCloseable {
     if (toOffset - fromOffset == region.length) {
       return this;
     }
-    return new CudaBuffer(
-        region.slice(fromOffset, toOffset - fromOffset), owner);
+    return new CudaBuffer(region.slice(fromOffset, toOffset - fromOffset), owner);
   }
 
   /**

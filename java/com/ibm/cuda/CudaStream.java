@@ -159,7 +159,8 @@ public final class CudaStream implements AutoCloseable {
    * @throws CudaException if there is not enough memory
    */
   public CudaBuffer allocate(long byteCount) throws CudaException {
-    return new CudaBuffer(device, byteCount);
+    long buffer = Native.streamAllocate(id, byteCount);
+    return new CudaBuffer(device, LeakWatch.Kind.BUFFER, buffer, byteCount);
   }
 
   /**
@@ -294,8 +295,9 @@ public final class CudaStream implements AutoCloseable {
    *
    * <p>The calling thread's launches, fills, device-to-device copies and asynchronous copies on
    * this stream's device are recorded in order, whatever stream they name. Allocating, loading and
-   * reading properties happen at once. Any other operation gives {@link IllegalStateException}.
-   * Other threads are not affected.
+   * reading properties happen at once. A stream's own memory can also be uploaded to, which each
+   * replay repeats, and closed, which leaves it to the graph. Any other operation gives {@link
+   * IllegalStateException}. Other threads are not affected.
    *
    * @param body submits the work
    * @return the graph, to be closed

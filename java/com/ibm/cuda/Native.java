@@ -91,16 +91,32 @@ final class Native {
       throws CudaException;
 
   static native void bufferCopyArray(
-      long id, long view, long offset, long length, boolean up, Object array, int first, long stream)
+      long id,
+      long view,
+      long offset,
+      long length,
+      boolean up,
+      Object array,
+      int first,
+      long stream)
       throws CudaException;
 
   static native void bufferCopyHeap(
-      long id, long view, long offset, long length, boolean up, Buffer buffer, long stream) throws CudaException;
+      long id, long view, long offset, long length, boolean up, Buffer buffer, long stream)
+      throws CudaException;
 
   static native void checkMapping(Buffer buffer, long from, long length);
 
   static native void bufferCopyDirect(
-      long id, long view, long offset, long length, boolean up, Buffer buffer, long from, int swap, long stream)
+      long id,
+      long view,
+      long offset,
+      long length,
+      boolean up,
+      Buffer buffer,
+      long from,
+      int swap,
+      long stream)
       throws CudaException;
 
   static native void bufferCopyPinned(

@@ -86,20 +86,14 @@ final class Region {
     checkRange(from, to, source.length);
     long bytes = admit(to - from, 1);
     Native.bufferCopy(
-        id,
-        view,
-        offset,
-        bytes,
-        source.id,
-        source.view,
-        source.offset + from,
-        idOf(named));
+        id, view, offset, bytes, source.id, source.view, source.offset + from, idOf(named));
   }
 
   void copy(boolean up, Object array, Element element, int arrayLength, int from, int to)
       throws CudaException {
     checkRange(from, to, arrayLength);
-    Native.bufferCopyArray(id, view, offset, admit(to - from, element.size), up, array, from, idOf(null));
+    Native.bufferCopyArray(
+        id, view, offset, admit(to - from, element.size), up, array, from, idOf(null));
   }
 
   void copy(boolean up, Buffer buffer) throws CudaException {
@@ -114,7 +108,8 @@ final class Region {
       Native.checkMapping(window, start(window, element), bytes);
       element.requireAccessible(window);
       int swap = element.isSwapped(window) ? element.size : 1;
-      Native.bufferCopyDirect(id, view, offset, bytes, up, window, start(window, element), swap, idOf(null));
+      Native.bufferCopyDirect(
+          id, view, offset, bytes, up, window, start(window, element), swap, idOf(null));
     } else {
       Native.bufferCopyHeap(id, view, offset, bytes, up, window.slice(), idOf(null));
     }

@@ -407,4 +407,25 @@ class CudaArrayTest extends EchoTest {
       assertThrows(type, calls[i], "call " + i);
     }
   }
+
+  @Test
+  void aRecordedUploadIsRepeatedByEachReplay() throws CudaException {
+    CudaArray<int[]> result = own(stream.allocate(int[].class, 3));
+    int[][] rows = {{1}, {2, 3}};
+    CudaGraph graph =
+        own(
+            stream.record(
+                () -> {
+                  try (CudaArray<int[]> values = stream.upload(rows)) {
+                    result.asBuffer().copyFrom(values.asBuffer(), 0, 12);
+                    values.asBuffer().fillInt(0, 3);
+                  }
+                }));
+    rows[0][0] = 9;
+    for (int replay = 0; replay < 2; replay++) {
+      result.copyFrom(new int[3]);
+      graph.launch(stream);
+      assertArrayEquals(new int[] {1, 2, 3}, result.toArray());
+    }
+  }
 }

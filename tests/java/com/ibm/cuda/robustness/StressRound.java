@@ -75,7 +75,8 @@ final class StressRound {
       colour = random.nextInt();
       long bytes = (long) words * Integer.BYTES;
       buffer = stream == null ? new CudaBuffer(device, bytes) : stream.allocate(bytes);
-      assertDoesNotThrow(() -> buffer.copyFrom(coat()), "closing a stream leaves its memory usable");
+      assertDoesNotThrow(
+          () -> buffer.copyFrom(coat()), "closing a stream leaves its memory usable");
     }
 
     int[] coat() {
