@@ -5,7 +5,7 @@ use super::handles;
 use super::host::{self, HeapBuffer};
 use crate::device::caller;
 use crate::driver::Direction;
-use crate::error::Error;
+use crate::error::{self, Error};
 use crate::memory::{Buffer, PinnedSpan, Span, View};
 use crate::queue::{self, Stream, stream_memory};
 use crate::runtime::{self, DeviceState};
@@ -46,32 +46,45 @@ fn direction(up: jboolean) -> Direction {
     }
 }
 
-/// The stream that Java names, or else the one that the buffer belongs to.
-fn chosen_stream(id: jlong, span: &Span) -> Result<Option<Arc<Stream>>> {
-    Ok(if id == handles::NONE {
-        stream_memory::stream_of(&span.buffer)
-    } else {
-        Some(handles::get(id)?)
-    })
+/// Gives `body` the stream that Java names, or else the one that the buffer belongs to if that is
+/// open. It stays open meanwhile.
+fn with_chosen_stream(
+    id: jlong,
+    span: &Span,
+    body: impl FnOnce(Option<&Arc<Stream>>) -> error::Result<()>,
+) -> Result<()> {
+    let named = (id != handles::NONE)
+        .then(|| handles::get::<Stream>(id))
+        .transpose()?;
+    let Some(stream) = named.or_else(|| stream_memory::stream_of(&span.buffer)) else {
+        return Ok(body(None)?);
+    };
+    Ok(match stream.lifetime().hold() {
+        Ok(_held) => body(Some(&stream)),
+        Err(_) if id == handles::NONE => body(None),
+        Err(closed) => Err(closed),
+    }?)
 }
 
-fn stream_for(id: jlong, span: &Span) -> Result<Arc<Stream>> {
-    let default = || DeviceState::of(span.buffer.context).default_stream.clone();
-    Ok(chosen_stream(id, span)?.unwrap_or_else(default))
+/// As [`with_chosen_stream`], with the default stream where none has been chosen.
+fn with_stream(
+    id: jlong,
+    span: &Span,
+    body: impl FnOnce(&Arc<Stream>) -> error::Result<()>,
+) -> Result<()> {
+    let default = || &DeviceState::of(span.buffer.context).default_stream;
+    with_chosen_stream(id, span, |stream| body(stream.unwrap_or_else(|| default())))
 }
 
 fn transfer(stream: jlong, span: &Span, up: jboolean, host: &dyn Host) -> Result<()> {
-    let (state, stream) = (
-        DeviceState::of(span.buffer.context),
-        chosen_stream(stream, span)?,
-    );
-    Ok(state.transfers.copy(
-        &state.default_stream,
-        stream.as_ref(),
-        span,
-        direction(up),
-        host,
-    )?)
+    let DeviceState {
+        transfers,
+        default_stream,
+        ..
+    } = DeviceState::of(span.buffer.context);
+    with_chosen_stream(stream, span, |stream| {
+        transfers.copy(default_stream, stream, span, direction(up), host)
+    })
 }
 
 fn buffer_allocate(_: &mut Env, _: JClass, device: jint, len: jlong) -> Result<jlong> {
@@ -146,12 +159,9 @@ fn buffer_fill(
     stream: jlong,
 ) -> Result<()> {
     let to = span(id, view, offset, len)?;
-    Ok(queue::fill(
-        &stream_for(stream, &to)?,
-        &to,
-        value as u32,
-        width as usize,
-    )?)
+    with_stream(stream, &to, |stream| {
+        queue::fill(stream, &to, value as u32, width as usize)
+    })
 }
 
 fn buffer_copy(
@@ -171,7 +181,9 @@ fn buffer_copy(
         span(source, source_view, from, len)?,
     );
     let source = DeviceState::of(from.buffer.context).queues;
-    Ok(queue::copy(&stream_for(stream, &to)?, &to, &from, source)?)
+    with_stream(stream, &to, |stream| {
+        queue::copy(stream, &to, &from, source)
+    })
 }
 
 fn buffer_copy_array(
@@ -260,10 +272,7 @@ fn buffer_copy_pinned(
              Cuda.allocatePinnedHostBuffer, or use {blocking}"
         ))
     })?;
-    Ok(queue::copy_pinned(
-        &stream_for(stream, &span)?,
-        &span,
-        direction(up),
-        host,
-    )?)
+    with_stream(stream, &span, |stream| {
+        queue::copy_pinned(stream, &span, direction(up), host)
+    })
 }

@@ -31,5 +31,5 @@ fn graph_launch(_: &mut Env, _: JClass, id: jlong, stream: jlong) -> Result<()> 
 }
 
 fn graph_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
-    Ok(handles::close::<Graph>(id, |_| Ok(()))?)
+    Ok(handles::close(id, Graph::close)?)
 }

@@ -53,7 +53,7 @@ fn event_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
 }
 
 fn graph_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {
-    close::<Graph>(id, |_| Ok(()))
+    close(id, Graph::close)
 }
 
 fn linker_abandon(_: &mut Env, _: JClass, id: jlong) -> Result<jboolean> {

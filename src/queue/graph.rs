@@ -4,7 +4,7 @@ use super::operation::{self, Operation};
 use super::queue_set::QueueSet;
 use super::recording::{self, Recording};
 use super::stream::Stream;
-use super::stream_memory;
+use super::stream_memory::{self, Adopted};
 use crate::device::{Entered, LaunchSettings};
 use crate::driver::{self, GraphBuilder};
 use crate::error::{Error, Result};
@@ -88,6 +88,13 @@ impl Graph {
                     locked.issue(|stream| stream.record(entered, latest_run))
                 })
             })
+    }
+
+    /// Gives up this owner. The last one frees the memory that was closed inside the recording.
+    pub fn close(self: Arc<Self>) -> Result<()> {
+        let last = Arc::into_inner(self);
+        let adopted = last.iter().flat_map(|graph| &graph.recording.adopted);
+        adopted.map(Adopted::free).fold(Ok(()), Result::and)
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Recording {
     pub operations: Vec<Operation>,
     pub uses: Uses,
     pub scratch: ScratchMemory,
-    adopted: Vec<Adopted>,
+    pub adopted: Vec<Adopted>,
 }
 
 thread_local! {

@@ -282,11 +282,13 @@ impl Stream {
     /// Submits what is queued and destroys the stream, which lets its work finish.
     pub fn close(&self) -> Result<()> {
         const OPERATION: &str = "closing a stream";
-        let mut driver = None;
+        let (mut driver, was_shared) = (None, self.lifetime.is_shared());
+        // This waits for the copies that other threads are in the middle of.
+        self.lifetime.end();
         let close = |entered: &Entered| {
             let mut locked = self.queue.lock(entered);
             locked.submit();
-            let is_idle = locked.is_idle();
+            let is_idle = !was_shared && locked.is_idle();
             let (stream, scratch) = locked.close()?;
             if !is_idle {
                 self.leave_running(entered, &stream, scratch);
@@ -302,7 +304,6 @@ impl Stream {
         };
         // The id is gone, so this is the last chance to release the stream.
         let submitted = attempt().inspect_err(|_| drop(attempt()));
-        self.lifetime.end();
         // A call that is still waiting for the stream destroys it when it returns.
         let destroyed = driver
             .and_then(Arc::into_inner)

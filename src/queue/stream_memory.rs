@@ -7,7 +7,6 @@
 use super::queue_set::QueueSet;
 use super::stream::Stream;
 use crate::device::Entered;
-use crate::driver::Status;
 use crate::error::Result;
 use crate::memory::{Buffer, Memory, Owner, OwningStream};
 use parking_lot::MutexGuard;
@@ -53,11 +52,10 @@ pub fn allocate(entered: &Entered, stream: &Arc<Stream>, len: u64) -> Result<Buf
     ))
 }
 
-/// The stream that a buffer's own copies and fills go on, unless that is the default stream.
+/// The stream of its own device that a buffer belongs to, which may have been closed.
 pub fn stream_of(buffer: &Buffer) -> Option<Arc<Stream>> {
     let owner = as_stream(buffer.owner.as_ref()?.stream.lock().as_ref()?);
-    (std::ptr::eq(owner.context(), buffer.context) && !owner.lifetime().has_ended())
-        .then_some(owner)
+    std::ptr::eq(owner.context(), buffer.context).then_some(owner)
 }
 
 /// Moves those of `buffers` that belong to another stream to this one.
@@ -147,9 +145,15 @@ pub struct Adopted {
     pub buffer: Arc<Buffer>,
 }
 
+impl Adopted {
+    pub fn free(&self) -> Result<()> {
+        free(self.queues, &self.buffer)
+    }
+}
+
 impl Drop for Adopted {
     fn drop(&mut self) {
-        // This fails only on a device that has reported its fault elsewhere.
-        let _ = free(self.queues, &self.buffer);
+        // The recording has failed, or a call has outlived the graph's close and is not to blame.
+        let _ = self.free();
     }
 }
