@@ -66,13 +66,18 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         for context in self.users.members() {
-            let idle =
+            let wait = || {
                 context.release(
                     "freeing pinned memory",
                     |entered| Ok(entered.synchronize()?),
-                );
-            // A device that has faulted runs nothing more.
-            if idle.is_err_and(|error| !error.is_fatal()) {
+                )
+            };
+            // Nobody is left to be told of a failure, so the wait gets a second try. A device that
+            // has faulted runs nothing more.
+            if wait()
+                .or_else(|_| wait())
+                .is_err_and(|error| !error.is_fatal())
+            {
                 return self.memory.leak();
             }
         }
