@@ -31,13 +31,13 @@ impl ScratchMemory {
         pool: &'static Pool,
         copy: DeviceCopy,
     ) -> Result<SmallVec<[DeviceCopy; 2]>> {
-        let (shift, len) = (copy.to.abs_diff(copy.from), copy.len as u64);
-        if shift >= len {
+        let (distance, len) = (copy.to.abs_diff(copy.from), copy.len as u64);
+        if distance >= len {
             return Ok(smallvec![copy]);
-        } else if shift == 0 {
+        } else if distance == 0 {
             return Ok(smallvec![]);
-        } else if len <= FEW_PIECES * shift || shift >= LARGEST_SCRATCH / 2 {
-            return Ok(pieces(copy, shift).collect());
+        } else if len <= FEW_PIECES * distance || distance >= LARGEST_SCRATCH / 2 {
+            return Ok(pieces(copy, distance).collect());
         }
         let wanted = len
             .next_power_of_two()

@@ -320,6 +320,11 @@ impl Locked<'_> {
             .scratch
             .split(self.entered, self.queue.common.pool, copy)?[..]
         {
+            // A copy onto itself moves nothing, but like any work it puts streams in order.
+            [] => {
+                let event = driver::Event::create(self.entered, driver::Event::DISABLE_TIMING)?;
+                self.run(&Operation::Record(Arc::new(event)))
+            }
             [whole] => self.add([Operation::Copy(whole)]),
             ref pieces => pieces
                 .iter()

@@ -1,12 +1,16 @@
 package com.ibm.cuda.extensions;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.ibm.cuda.CudaBuffer;
+import com.ibm.cuda.CudaError;
+import com.ibm.cuda.CudaEvent;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaGlobal;
 import com.ibm.cuda.CudaGraph;
 import com.ibm.cuda.CudaStream;
+import com.ibm.cuda.support.Hold;
 import com.ibm.cuda.support.Kernels;
 import com.ibm.cuda.support.Threads;
 import java.util.Random;
@@ -119,5 +123,21 @@ class OverlappingCopyTest extends QueueingTest {
 
   private static void expectShift(Words words) {
     System.arraycopy(words.expected, 0, words.expected, 1, words.expected.length - 1);
+  }
+
+  @Test
+  void aCopyOntoItselfStillOrdersTheStreamsAroundIt() throws Exception {
+    CudaBuffer cell = bufferOf(new byte[4]);
+    CudaStream first = stream();
+    CudaStream second = stream();
+    CudaEvent later = event();
+    cell.copyFrom(cell, 0, 4);
+    try (Hold hold = Hold.on(first)) {
+      cell.copyFrom(cell, 0, 4);
+      later.record(second);
+      Thread.sleep(20);
+      assertEquals(CudaError.NotReady, later.query());
+      hold.release();
+    }
   }
 }

@@ -41,12 +41,12 @@ import org.junit.jupiter.api.function.Executable;
  * because there nothing but the work itself tells a queue to submit.
  */
 final class RandomProgram implements AutoCloseable {
-  /** Stands for a lane when the host has seen a buffer's last use end. */
+  /** Stands for a stream index when the host has seen a buffer's last use end. */
   private static final int SETTLED = -1;
 
   private static final int DEFAULT = 0;
   private static final int FIRST_NON_BLOCKING = 3;
-  private static final int LANES = 5;
+  private static final int STREAMS = 5;
   private static final int MOST_THREADS = 3;
   private static final int PHASES = 6;
   private static final int STEPS = 30;
@@ -57,10 +57,10 @@ final class RandomProgram implements AutoCloseable {
   /** Lengths of copies and fills, among them those on either side of 64 KiB. */
   private static final int[] LENGTHS = {1, 2, 5, 1000, 16_384, 16_385, 70_000, LARGE_WORDS};
 
-  /** A buffer, and the lane that used it last. */
+  /** A buffer, and the stream that used it last. */
   private static final class Slot {
     Words words;
-    int lane = SETTLED;
+    int streamIndex = SETTLED;
 
     Slot(Words words) {
       this.words = words;
@@ -69,7 +69,7 @@ final class RandomProgram implements AutoCloseable {
 
   private final CudaDevice device;
   private final Random dealer;
-  private final CudaStream[] streams = new CudaStream[LANES];
+  private final CudaStream[] streams = new CudaStream[STREAMS];
   private final List<Slot> smallSlots = new ArrayList<>();
   private final List<Slot> largeSlots = new ArrayList<>();
   private final List<Worker> workers = new ArrayList<>();
@@ -80,8 +80,8 @@ final class RandomProgram implements AutoCloseable {
   RandomProgram(CudaDevice device, long seed) throws CudaException {
     this.device = device;
     dealer = new Random(new SplittableRandom(seed).nextLong());
-    for (int lane = DEFAULT + 1; lane < LANES; lane++) {
-      createStream(lane);
+    for (int streamIndex = DEFAULT + 1; streamIndex < STREAMS; streamIndex++) {
+      createStream(streamIndex);
     }
     for (int i = 0; i < MOST_THREADS; i++) {
       smallSlots.add(new Slot(new Words(device, SMALL_WORDS)));
@@ -100,7 +100,7 @@ final class RandomProgram implements AutoCloseable {
       Collections.shuffle(smallSlots, dealer);
       Collections.shuffle(largeSlots, dealer);
       Threads.together(threads, index -> workers.get(index).runPhase());
-      replaceStreamOrModule(workers.get(0), dealer.nextInt(2 * LANES));
+      replaceStreamOrModule(workers.get(0), dealer.nextInt(2 * STREAMS));
     }
     List<String> observed = new ArrayList<>();
     for (Worker worker : workers) {
@@ -115,27 +115,28 @@ final class RandomProgram implements AutoCloseable {
     return replays.get();
   }
 
-  private void replaceStreamOrModule(Worker worker, int lane) throws CudaException {
+  private void replaceStreamOrModule(Worker worker, int streamIndex) throws CudaException {
     Words words = smallSlots.get(0).words;
-    if (lane == DEFAULT) {
+    if (streamIndex == DEFAULT) {
       module.unload();
       worker.fails(() -> sequence.fold(null, words, 1));
       loadModule();
-    } else if (lane < LANES) {
+    } else if (streamIndex < STREAMS) {
       // The new stream takes over the old one's place in the order.
-      CudaStream old = streams[lane];
+      CudaStream old = streams[streamIndex];
       worker.event.record(old);
       old.close();
       worker.fails(() -> sequence.fold(old, words, 1));
-      createStream(lane);
-      streams[lane].waitFor(worker.event);
-      worker.event.record(streams[lane]);
+      createStream(streamIndex);
+      streams[streamIndex].waitFor(worker.event);
+      worker.event.record(streams[streamIndex]);
     }
   }
 
-  private void createStream(int lane) throws CudaException {
-    int flags = lane < FIRST_NON_BLOCKING ? CudaStream.FLAG_DEFAULT : CudaStream.FLAG_NON_BLOCKING;
-    streams[lane] = new CudaStream(device, flags, -(lane % 2));
+  private void createStream(int streamIndex) throws CudaException {
+    int flags =
+        streamIndex < FIRST_NON_BLOCKING ? CudaStream.FLAG_DEFAULT : CudaStream.FLAG_NON_BLOCKING;
+    streams[streamIndex] = new CudaStream(device, flags, -(streamIndex % 2));
   }
 
   private void loadModule() throws CudaException {
@@ -150,7 +151,7 @@ final class RandomProgram implements AutoCloseable {
       owned.addAll(worker.batches);
       owned.addAll(List.of(worker.event, worker.start, worker.pinnedFree, worker.bridge));
     }
-    owned.addAll(Arrays.asList(streams).subList(DEFAULT + 1, LANES));
+    owned.addAll(Arrays.asList(streams).subList(DEFAULT + 1, STREAMS));
     Stream.concat(smallSlots.stream(), largeSlots.stream()).forEach(slot -> owned.add(slot.words));
     owned.add(module);
     assertAll(owned.stream().map(resource -> resource::close));
@@ -180,14 +181,14 @@ final class RandomProgram implements AutoCloseable {
     void runPhase() throws Exception {
       boolean batching = random.nextInt(4) > 0;
       for (int step = 0; step < STEPS; step++) {
-        int lane = random.nextInt(LANES);
+        int streamIndex = random.nextInt(STREAMS);
         if (batching && random.nextInt(3) > 0) {
-          batches.add(lane == DEFAULT ? device.batch() : streams[lane].batch());
+          batches.add(streamIndex == DEFAULT ? device.batch() : streams[streamIndex].batch());
         }
         while (!batches.isEmpty() && (!batching || random.nextInt(16) < batches.size())) {
           batches.remove(random.nextInt(batches.size())).close();
         }
-        step(lane);
+        step(streamIndex);
       }
     }
 
@@ -210,7 +211,7 @@ final class RandomProgram implements AutoCloseable {
       return random.nextBoolean() ? large() : small(random.nextInt(2));
     }
 
-    private void step(int lane) throws Exception {
+    private void step(int streamIndex) throws Exception {
       Slot small = small(random.nextInt(2));
       Slot slot = any();
       int length = Math.min(LENGTHS[random.nextInt(LENGTHS.length)], slot.words.expected.length);
@@ -219,11 +220,11 @@ final class RandomProgram implements AutoCloseable {
         case 0:
         case 1:
         case 2:
-          launchRun(lane, small);
+          launchRun(streamIndex, small);
           break;
         case 3:
         case 4:
-          loop(lane);
+          loop(streamIndex);
           break;
         case 5:
         case 6:
@@ -233,67 +234,69 @@ final class RandomProgram implements AutoCloseable {
           download(slot, from, length);
           break;
         case 8:
-          fill(lane, slot, from, length);
+          fill(streamIndex, slot, from, length);
           break;
         case 9:
         case 10:
-          copy(lane, slot, from, length);
+          copy(streamIndex, slot, from, length);
           break;
         case 11:
-          uploadPinned(lane, slot, from, Math.min(length, PINNED_WORDS));
+          uploadPinned(streamIndex, slot, from, Math.min(length, PINNED_WORDS));
           break;
         case 12:
         case 13:
-          downloadPinned(lane, slot, from, Math.min(length, PINNED_WORDS));
+          downloadPinned(streamIndex, slot, from, Math.min(length, PINNED_WORDS));
           break;
         case 14:
-          replayGraph(lane, small);
+          replayGraph(streamIndex, small);
           break;
         case 15:
-          launchOnView(lane, slot, from);
+          launchOnView(streamIndex, slot, from);
           break;
         case 16:
-          makeMistake(lane, small);
+          makeMistake(streamIndex, small);
           break;
         case 17:
-          replace(lane, slot);
+          replace(streamIndex, slot);
           break;
         case 18:
-          sequence.fold(streams[lane], acquire(slot, lane), 1);
-          waitFor(lane);
-          slot.lane = SETTLED;
+          sequence.fold(streams[streamIndex], acquire(slot, streamIndex), 1);
+          waitFor(streamIndex);
+          slot.streamIndex = SETTLED;
           break;
         case 19:
           // A copy into stream memory cannot name the default stream: null means its own.
-          useStreamMemory(Math.max(lane, DEFAULT + 1), slot, from, length);
+          useStreamMemory(Math.max(streamIndex, DEFAULT + 1), slot, from, length);
           break;
         default:
           LockSupport.parkNanos(1000L << random.nextInt(11));
       }
     }
 
-    private void launchRun(int lane, Slot slot) throws CudaException {
-      Words target = acquire(slot, lane);
-      Words source = acquire(small(random.nextInt(2)), lane);
+    private void launchRun(int streamIndex, Slot slot) throws CudaException {
+      Words target = acquire(slot, streamIndex);
+      Words source = acquire(small(random.nextInt(2)), streamIndex);
       int launches = 1 + random.nextInt(random.nextInt(4) == 0 ? 200 : 12);
       for (int i = 0; i < launches; i++) {
         if (random.nextInt(200) == 0) {
-          sequence.launchFold(new CudaGrid(1, 1, streams[lane]).cooperative(), target, i).run();
+          sequence
+              .launchFold(new CudaGrid(1, 1, streams[streamIndex]).cooperative(), target, i)
+              .run();
         } else {
-          sequence.launchAny(random, streams[lane], target, source).run();
+          sequence.launchAny(random, streams[streamIndex], target, source).run();
         }
       }
     }
 
     /** Repeats one of a few runs, with new values and buffers, and a wait after each round. */
-    private void loop(int lane) throws CudaException {
+    private void loop(int streamIndex) throws CudaException {
       int shape = random.nextInt(3);
       for (int round = 1 + random.nextInt(25); round > 0; round--) {
         Random shapes = new Random(shape);
         int which = random.nextInt(2);
-        Words target = acquire(small(which), lane);
-        Words source = acquire(small(1 - which), lane);
-        CudaStream stream = streams[lane];
+        Words target = acquire(small(which), streamIndex);
+        Words source = acquire(small(1 - which), streamIndex);
+        CudaStream stream = streams[streamIndex];
         for (int i = 0; i < 10 + 15 * shape; i++) {
           int kind = shapes.nextInt(shape == 0 ? 4 : 9);
           if (kind < 2) {
@@ -301,22 +304,22 @@ final class RandomProgram implements AutoCloseable {
           } else if (kind < 4) {
             sequence.launchFold(new CudaGrid(1, 1, stream), source, random.nextInt()).run();
           } else if (kind == 4) {
-            fill(lane, small(1 - which), random.nextInt(3), 1 + random.nextInt(3));
+            fill(streamIndex, small(1 - which), random.nextInt(3), 1 + random.nextInt(3));
           } else if (kind == 5) {
             move(
-                lane,
+                streamIndex,
                 small(which),
                 random.nextInt(3),
                 small(random.nextInt(2)),
                 1,
                 1 + random.nextInt(3));
           } else if (kind == 6) {
-            record(random.nextBoolean() ? event : start, lane);
-          } else if (kind == 7 && lane == DEFAULT) {
+            record(random.nextBoolean() ? event : start, streamIndex);
+          } else if (kind == 7 && streamIndex == DEFAULT) {
             source.upload(random);
           }
         }
-        if (lane == DEFAULT) {
+        if (streamIndex == DEFAULT) {
           download(small(which), 0, SMALL_WORDS);
         } else {
           stream.synchronize();
@@ -333,7 +336,7 @@ final class RandomProgram implements AutoCloseable {
         words.buffer.atOffset(bytes(from)).copyFrom(IntBuffer.wrap(data).asReadOnlyBuffer());
       }
       Arrays.fill(data, 0);
-      slot.lane = SETTLED;
+      slot.streamIndex = SETTLED;
     }
 
     /** Makes up new contents for a range, and returns a copy of them. */
@@ -352,7 +355,7 @@ final class RandomProgram implements AutoCloseable {
     }
 
     private void observe(Slot slot, int from, int[] data) {
-      slot.lane = SETTLED;
+      slot.streamIndex = SETTLED;
       assertArrayEquals(Arrays.copyOfRange(slot.words.expected, from, from + data.length), data);
       note(data.length + " words with hash " + Arrays.hashCode(data));
     }
@@ -361,64 +364,65 @@ final class RandomProgram implements AutoCloseable {
       observed.add("thread " + index + ": " + fact);
     }
 
-    private void fill(int lane, Slot slot, int from, int length) throws CudaException {
-      Words words = acquire(slot, lane);
+    private void fill(int streamIndex, Slot slot, int from, int length) throws CudaException {
+      Words words = acquire(slot, streamIndex);
       CudaBuffer view = words.buffer.atOffset(bytes(from));
       int value = random.nextInt();
       int size = 1 << random.nextInt(3);
       if (size == Byte.BYTES) {
-        view.fillByteAsync((byte) value, 4L * length, streams[lane]);
+        view.fillByteAsync((byte) value, 4L * length, streams[streamIndex]);
         value = (value & 0xFF) * 0x01010101;
       } else if (size == Short.BYTES) {
-        view.fillShortAsync((short) value, 2L * length, streams[lane]);
+        view.fillShortAsync((short) value, 2L * length, streams[streamIndex]);
         value = (value & 0xFFFF) * 0x00010001;
       } else {
-        view.fillIntAsync(value, length, streams[lane]);
+        view.fillIntAsync(value, length, streams[streamIndex]);
       }
       Arrays.fill(words.expected, from, from + length, value);
     }
 
-    private void copy(int lane, Slot source, int from, int most) throws CudaException {
+    private void copy(int streamIndex, Slot source, int from, int most) throws CudaException {
       Slot target = random.nextBoolean() ? source : any();
       int length = Math.min(most, target.words.expected.length);
       int last = target.words.expected.length - length;
       int near = from + random.nextInt(2 * length + 1) - length;
-      move(lane, target, Math.max(0, Math.min(near, last)), source, from, length);
+      move(streamIndex, target, Math.max(0, Math.min(near, last)), source, from, length);
     }
 
-    private void move(int lane, Slot target, int to, Slot source, int from, int length)
+    private void move(int streamIndex, Slot target, int to, Slot source, int from, int length)
         throws CudaException {
-      CudaBuffer read = acquire(source, lane).buffer;
-      CudaBuffer written = acquire(target, lane).buffer.atOffset(bytes(to));
-      written.copyFromAsync(read, bytes(from), bytes(from + length), streams[lane]);
+      CudaBuffer read = acquire(source, streamIndex).buffer;
+      CudaBuffer written = acquire(target, streamIndex).buffer.atOffset(bytes(to));
+      written.copyFromAsync(read, bytes(from), bytes(from + length), streams[streamIndex]);
       System.arraycopy(source.words.expected, from, target.words.expected, to, length);
     }
 
-    private void uploadPinned(int lane, Slot slot, int from, int length) throws CudaException {
+    private void uploadPinned(int streamIndex, Slot slot, int from, int length)
+        throws CudaException {
       pinnedFree.synchronize();
-      Words words = acquire(slot, lane);
+      Words words = acquire(slot, streamIndex);
       pinned.clear().put(renew(words, from, length)).flip();
-      words.buffer.atOffset(bytes(from)).copyFromAsync(pinned, streams[lane]);
-      record(pinnedFree, lane);
+      words.buffer.atOffset(bytes(from)).copyFromAsync(pinned, streams[streamIndex]);
+      record(pinnedFree, streamIndex);
     }
 
-    private void downloadPinned(int lane, Slot slot, int from, int length) throws Exception {
+    private void downloadPinned(int streamIndex, Slot slot, int from, int length) throws Exception {
       pinnedFree.synchronize();
-      CudaBuffer view = acquire(slot, lane).buffer.atOffset(bytes(from));
-      view.copyToAsync(pinned.clear().limit(length), streams[lane]);
-      waitFor(lane);
+      CudaBuffer view = acquire(slot, streamIndex).buffer.atOffset(bytes(from));
+      view.copyToAsync(pinned.clear().limit(length), streams[streamIndex]);
+      waitFor(streamIndex);
       int[] data = new int[length];
       pinned.flip().get(data);
       observe(slot, from, data);
     }
 
-    /** Waits on the host, in one of all the ways, for a lane's work so far. */
-    private void waitFor(int lane) throws Exception {
-      CudaStream stream = streams[lane];
-      int way = random.nextInt(lane == DEFAULT ? 6 : 9);
+    /** Waits on the host, in one of all the ways, for a stream's work so far. */
+    private void waitFor(int streamIndex) throws Exception {
+      CudaStream stream = streams[streamIndex];
+      int way = random.nextInt(streamIndex == DEFAULT ? 6 : 9);
       if (way < 4) {
-        record(start, lane);
-        record(event, lane);
+        record(start, streamIndex);
+        record(event, streamIndex);
       }
       switch (way) {
         case 0:
@@ -436,7 +440,7 @@ final class RandomProgram implements AutoCloseable {
           break;
         case 4:
           CompletableFuture<Void> reached = new CompletableFuture<>();
-          if (lane == DEFAULT) {
+          if (streamIndex == DEFAULT) {
             device.addCallback(() -> reached.complete(null));
           } else {
             stream.addCallback(() -> reached.complete(null));
@@ -465,13 +469,13 @@ final class RandomProgram implements AutoCloseable {
       assertEquals(CudaError.Success, code);
     }
 
-    private void replayGraph(int lane, Slot slot) throws CudaException {
-      Words words = acquire(slot, lane);
+    private void replayGraph(int streamIndex, Slot slot) throws CudaException {
+      Words words = acquire(slot, streamIndex);
       List<Runnable> effects = new ArrayList<>();
       CudaGraph.Recording body =
           () -> {
             for (int i = 0; i < 3; i++) {
-              effects.add(sequence.launchAny(random, streams[lane], words, words));
+              effects.add(sequence.launchAny(random, streams[streamIndex], words, words));
             }
             words.buffer.copyFrom(words.buffer, bytes(1), bytes(4));
             effects.add(() -> System.arraycopy(words.expected, 1, words.expected, 0, 3));
@@ -479,18 +483,18 @@ final class RandomProgram implements AutoCloseable {
       CudaGraph graph = streams[DEFAULT + 1].record(body);
       try (graph) {
         for (int i = random.nextInt(3); i >= 0; i--) {
-          sequence.fold(streams[lane], words, random.nextInt(4));
-          graph.launch(streams[lane]);
+          sequence.fold(streams[streamIndex], words, random.nextInt(4));
+          graph.launch(streams[streamIndex]);
           replays.incrementAndGet();
           effects.forEach(Runnable::run);
         }
       }
-      fails(() -> graph.launch(streams[lane]));
+      fails(() -> graph.launch(streams[streamIndex]));
     }
 
-    private void launchOnView(int lane, Slot slot, int at) throws CudaException {
-      Words words = acquire(slot, lane);
-      CudaGrid grid = new CudaGrid(1, 1, streams[lane]);
+    private void launchOnView(int streamIndex, Slot slot, int at) throws CudaException {
+      Words words = acquire(slot, streamIndex);
+      CudaGrid grid = new CudaGrid(1, 1, streams[streamIndex]);
       CudaBuffer view = words.buffer.slice(bytes(at), bytes(at + 1));
       for (int value = random.nextInt(5); value >= 0; value--) {
         sequence.fold.launch(grid, view, value);
@@ -500,14 +504,15 @@ final class RandomProgram implements AutoCloseable {
       fails(() -> sequence.fold.launch(grid, view, 1));
     }
 
-    /** Passes a copy of some words between lanes, with nothing but the library to order them. */
-    private void useStreamMemory(int lane, Slot slot, int from, int length) throws CudaException {
+    /** Passes a copy of some words between streams, with nothing but the library to order them. */
+    private void useStreamMemory(int streamIndex, Slot slot, int from, int length)
+        throws CudaException {
       int[] expected = Arrays.copyOfRange(slot.words.expected, from, from + length);
-      try (CudaBuffer memory = streams[1 + random.nextInt(LANES - 1)].allocate(bytes(length))) {
-        CudaBuffer source = acquire(slot, lane).buffer;
-        memory.copyFromAsync(source, bytes(from), bytes(from + length), streams[lane]);
+      try (CudaBuffer memory = streams[1 + random.nextInt(STREAMS - 1)].allocate(bytes(length))) {
+        CudaBuffer source = acquire(slot, streamIndex).buffer;
+        memory.copyFromAsync(source, bytes(from), bytes(from + length), streams[streamIndex]);
         for (int value = random.nextInt(6); value >= 0; value--) {
-          sequence.fold.launch(new CudaGrid(1, 1, streams[random.nextInt(LANES)]), memory, value);
+          sequence.fold.launch(new CudaGrid(1, 1, streams[random.nextInt(STREAMS)]), memory, value);
           expected[0] = expected[0] * 31 + value;
         }
         if (random.nextBoolean()) {
@@ -520,9 +525,9 @@ final class RandomProgram implements AutoCloseable {
     }
 
     /** Makes a call that must be refused, in the middle of a run. */
-    private void makeMistake(int lane, Slot slot) throws CudaException {
-      Words words = acquire(slot, lane);
-      CudaStream stream = streams[lane];
+    private void makeMistake(int streamIndex, Slot slot) throws CudaException {
+      Words words = acquire(slot, streamIndex);
+      CudaStream stream = streams[streamIndex];
       CudaGrid grid = new CudaGrid(1, 1, stream);
       List<Executable> mistakes =
           List.of(
@@ -545,13 +550,13 @@ final class RandomProgram implements AutoCloseable {
     }
 
     /** Closes a buffer under its queued work. The next one is likely to get its memory. */
-    private void replace(int lane, Slot slot) throws CudaException {
-      Words old = acquire(slot, lane);
-      sequence.fold(streams[lane], old, random.nextInt(5));
+    private void replace(int streamIndex, Slot slot) throws CudaException {
+      Words old = acquire(slot, streamIndex);
+      sequence.fold(streams[streamIndex], old, random.nextInt(5));
       old.close();
       slot.words = new Words(device, old.expected.length);
-      slot.lane = SETTLED;
-      fails(random.nextBoolean() ? old::verify : () -> sequence.fold(streams[lane], old, 1));
+      slot.streamIndex = SETTLED;
+      fails(random.nextBoolean() ? old::verify : () -> sequence.fold(streams[streamIndex], old, 1));
     }
 
     void fails(Executable call) {
@@ -560,32 +565,34 @@ final class RandomProgram implements AutoCloseable {
       note(thrown.toString().replace('\n', ' ') + code);
     }
 
-    /** Orders a lane's next work, which the caller must submit, after the last use of a buffer. */
-    private Words acquire(Slot slot, int lane) throws CudaException {
-      int previous = slot.lane;
-      slot.lane = lane;
-      if (previous == lane || previous == SETTLED) {
+    /**
+     * Orders a stream's next work, which the caller must submit, after the last use of a buffer.
+     */
+    private Words acquire(Slot slot, int streamIndex) throws CudaException {
+      int previous = slot.streamIndex;
+      slot.streamIndex = streamIndex;
+      if (previous == streamIndex || previous == SETTLED) {
         return slot.words;
       }
-      if (previous >= FIRST_NON_BLOCKING || lane >= FIRST_NON_BLOCKING) {
+      if (previous >= FIRST_NON_BLOCKING || streamIndex >= FIRST_NON_BLOCKING) {
         record(event, previous);
-        if (lane == DEFAULT) {
+        if (streamIndex == DEFAULT) {
           event.synchronize();
         } else {
-          streams[lane].waitFor(event);
+          streams[streamIndex].waitFor(event);
         }
-      } else if (previous != DEFAULT && lane != DEFAULT) {
+      } else if (previous != DEFAULT && streamIndex != DEFAULT) {
         // Any launch on the default stream stands between two blocking streams.
         sequence.fold(null, bridge, 1);
       }
       return slot.words;
     }
 
-    private void record(CudaEvent recorded, int lane) throws CudaException {
-      if (lane == DEFAULT) {
+    private void record(CudaEvent recorded, int streamIndex) throws CudaException {
+      if (streamIndex == DEFAULT) {
         recorded.record(device);
       } else {
-        recorded.record(streams[lane]);
+        recorded.record(streams[streamIndex]);
       }
     }
   }
