@@ -21,7 +21,8 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(buffer_wrap(device: jint, address: jlong, len: jlong) -> jlong),
     native!(buffer_length(id: jlong, view: jlong) -> jlong),
     native!(buffer_address(id: jlong, view: jlong) -> jlong),
-    native!(buffer_close(id: jlong, view: jlong)),
+    native!(buffer_close(id: jlong)),
+    native!(buffer_close_view(id: jlong, view: jlong, has_stream: jboolean)),
     native!(buffer_forget_view(id: jlong, view: jlong)),
     native!(buffer_fill(id: jlong, view: jlong, offset: jlong, len: jlong, value: jint, width: jint, stream: jlong)),
     native!(buffer_copy(id: jlong, view: jlong, offset: jlong, len: jlong, source: jlong, source_view: jlong, from: jlong, stream: jlong)),
@@ -109,7 +110,7 @@ fn stream_allocate(_: &mut Env, _: JClass, stream: jlong, len: jlong) -> Result<
 fn buffer_wrap(_: &mut Env, _: JClass, device: jint, address: jlong, len: jlong) -> Result<jlong> {
     let context = DeviceState::enter(device, "wrapping a buffer", |state, _| Ok(state.context))?;
     let buffer = Buffer::foreign(context, address as u64, len as u64);
-    runtime::share(context, &buffer.lifetime)?;
+    runtime::share_buffer(&buffer)?;
     Ok(handles::insert(buffer))
 }
 
@@ -119,23 +120,38 @@ fn buffer_length(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlong
 
 fn buffer_address(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlong> {
     let buffer = span(id, view, 0, 0)?.buffer;
-    runtime::share(buffer.context, &buffer.lifetime)?;
+    runtime::share_buffer(&buffer)?;
     Ok(buffer.address as jlong)
 }
 
-fn buffer_close(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<()> {
-    let buffer = handles::get::<Buffer>(id).ok();
-    if buffer
-        .as_deref()
-        .is_some_and(runtime::closes_in_stream_order)
-        && View(view) == View::NONE
-    {
+fn buffer_close(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
+    if handles::get::<Buffer>(id).is_ok_and(|buffer| runtime::closes_in_stream_order(&buffer)) {
         return Ok(handles::close_even_in_recording(id, runtime::close_buffer)?);
-    } else if View(view) == View::NONE {
-        return Ok(handles::close(id, runtime::close_buffer)?);
     }
-    caller::require_ordinary("close")?;
-    buffer.inspect(|buffer| buffer.views.close(View(view)));
+    Ok(handles::close(id, runtime::close_buffer)?)
+}
+
+/// A view whose work goes in a stream's order can be closed inside a recording too.
+fn buffer_close_view(
+    _: &mut Env,
+    _: JClass,
+    id: jlong,
+    view: jlong,
+    has_stream: jboolean,
+) -> Result<()> {
+    let buffer = handles::get::<Buffer>(id).ok();
+    // A buffer that is gone may have been closed in this very recording.
+    if has_stream || buffer.as_ref().is_none_or(|buffer| buffer.owner.is_some()) {
+        caller::require_outside_callback("close")?;
+    } else {
+        caller::require_ordinary("close")?;
+    }
+    if let Some(buffer) = buffer {
+        if caller::is_recording() {
+            queue::exempt(buffer.views.lifetime(View(view)));
+        }
+        buffer.views.close(View(view));
+    }
     Ok(())
 }
 

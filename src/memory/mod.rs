@@ -10,5 +10,5 @@ mod views;
 pub use buffer::{Buffer, CLOSED, Memory, Owner, OwningStream, Span};
 pub use pinned::{Pinned, PinnedSpan};
 pub use pool::{Allocation, Pool};
-pub use stream_pool::StreamPool;
+pub use stream_pool::{StreamAllocation, StreamPool};
 pub use views::View;

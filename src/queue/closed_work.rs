@@ -3,6 +3,7 @@
 use crate::device::Entered;
 use crate::driver;
 use parking_lot::Mutex;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 struct Entry {
@@ -12,9 +13,9 @@ struct Entry {
     _memory: Box<dyn Send>,
 }
 
-/// The entries, oldest first, and the number of the latest.
+/// The entries, and the number of the latest.
 #[derive(Default)]
-pub struct ClosedWork(Mutex<(Vec<Entry>, u64)>);
+pub struct ClosedWork(Mutex<(VecDeque<Entry>, u64)>);
 
 impl ClosedWork {
     /// Keeps `memory` until the work before `event` has finished.
@@ -25,11 +26,24 @@ impl ClosedWork {
             entries.reserve(entries.len());
         }
         *latest += 1;
-        entries.push(Entry {
+        entries.push_back(Entry {
             number: *latest,
             event,
             _memory: memory,
         });
+    }
+
+    /// Releases the memory of some work that has finished, at a cost that does not grow with the
+    /// number of entries. Repeated calls get to them all.
+    pub fn forget_some(&self, entered: &Entered) {
+        const ENTRIES_FOR_A_CALL: usize = 4;
+        let (entries, _) = &mut *self.0.lock();
+        for _ in 0..entries.len().min(ENTRIES_FOR_A_CALL) {
+            let unfinished = entries
+                .pop_front()
+                .filter(|entry| !entry.has_finished(entered));
+            entries.extend(unfinished);
+        }
     }
 
     /// Releases the memory of all the work that has finished.
@@ -40,7 +54,7 @@ impl ClosedWork {
     pub fn has_finished(&self, entered: &Entered) -> bool {
         let (entries, _) = &mut *self.0.lock();
         while entries
-            .pop_if(|entry| entry.has_finished(entered))
+            .pop_back_if(|entry| entry.has_finished(entered))
             .is_some()
         {}
         entries.is_empty()
@@ -65,6 +79,6 @@ impl Entry {
     }
 }
 
-fn drop_finished(entered: &Entered, entries: &mut Vec<Entry>) {
+fn drop_finished(entered: &Entered, entries: &mut VecDeque<Entry>) {
     entries.retain(|entry| !entry.has_finished(entered));
 }

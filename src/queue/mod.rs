@@ -34,5 +34,5 @@ pub use graph::Graph;
 pub use launch::launch;
 pub use launch_guard::LaunchGuard;
 pub use queue_set::QueueSet;
-pub use recording::adopt;
+pub use recording::{adopt, exempt};
 pub use stream::{CLOSED as STREAM_CLOSED, Callback, Stream};

@@ -70,12 +70,17 @@ impl QueueSet {
         Queue::new(self.common, kind, stream)
     }
 
+    /// Releases the memory that closed streams, graphs and buffers no longer need.
+    pub fn release_finished(&self, entered: &Entered) {
+        self.closed_work.forget_finished(entered);
+    }
+
     /// Whether more memory may be free once the device's work has finished.
     pub fn may_free_memory(&self, entered: &Entered) -> bool {
         self.pool.for_streams.is_in_use() || !self.closed_work.has_finished(entered)
     }
 
-    /// A stream that nothing waits for, and that takes no kernels.
+    /// A stream that is always about to be idle: it takes only frees, and waits for nothing.
     pub(super) fn private_stream(&self, entered: &Entered) -> Result<&driver::Stream> {
         if let Some(stream) = self.private_stream.get() {
             return Ok(stream);

@@ -5,8 +5,8 @@ use super::operation::Operation;
 use super::overlap::ScratchMemory;
 use super::queue_set::QueueSet;
 use super::stream_memory::Adopted;
-use crate::device::Context;
 use crate::device::caller::{self, Role};
+use crate::device::{Context, Lifetime};
 use crate::error::{Error, Result};
 use crate::memory::Buffer;
 use std::cell::RefCell;
@@ -19,6 +19,8 @@ pub struct Recording {
     pub uses: Uses,
     pub scratch: ScratchMemory,
     pub adopted: Vec<Adopted>,
+    /// Of what was closed inside the recording, which its replays may still use.
+    exempt: Vec<Arc<Lifetime>>,
 }
 
 thread_local! {
@@ -32,24 +34,21 @@ pub fn collect<E: From<Error>>(
     body: impl FnOnce() -> Result<(), E>,
 ) -> Result<Recording, E> {
     caller::require_ordinary("record")?;
-    let (operations, uses, scratch, adopted) = Default::default();
+    let (operations, uses, scratch, adopted, exempt) = Default::default();
     RECORDING.set(Some(Recording {
         context,
         operations,
         uses,
         scratch,
         adopted,
+        exempt,
     }));
     let outcome = caller::acting_as(Role::Recorder, body);
     let mut recording = RECORDING.take().expect("recordings do not nest");
     outcome?;
     let Uses { lifetimes, buffers } = &mut recording.uses;
-    let adopted: HashSet<_> = recording
-        .adopted
-        .iter()
-        .map(|own| Arc::as_ptr(&own.buffer.lifetime))
-        .collect();
-    lifetimes.retain(|lifetime| !adopted.contains(&Arc::as_ptr(lifetime)));
+    let exempt: HashSet<_> = recording.exempt.iter().map(Arc::as_ptr).collect();
+    lifetimes.retain(|lifetime| !exempt.contains(&Arc::as_ptr(lifetime)));
     remove_repeats(lifetimes);
     remove_repeats(buffers);
     Ok(recording)
@@ -80,9 +79,18 @@ pub fn add(
 /// Closes a stream's buffer for the program, and gives its memory to the thread's recording.
 pub fn adopt(queues: &'static QueueSet, buffer: Arc<Buffer>) {
     buffer.lifetime.end();
+    exempt(buffer.lifetime.clone());
     RECORDING.with_borrow_mut(|recording| {
         let recording = recording.as_mut().expect("a recorder has a recording");
         recording.adopted.push(Adopted { queues, buffer });
+    });
+}
+
+/// Lets the thread's recording be replayed although it is about to end this lifetime.
+pub fn exempt(lifetime: Arc<Lifetime>) {
+    RECORDING.with_borrow_mut(|recording| {
+        let recording = recording.as_mut().expect("a recorder has a recording");
+        recording.exempt.push(lifetime);
     });
 }
 

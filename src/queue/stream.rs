@@ -190,7 +190,8 @@ impl Stream {
             let Ok(stream) = locked.stream() else {
                 return Ok(self.end.get().and_then(Weak::upgrade));
             };
-            if self.queue.finished() == self.queue.accepted() {
+            // Another library's work on the stream is not counted.
+            if self.queue.finished() == self.queue.accepted() && !self.context().is_shared() {
                 return Ok(None);
             }
             Ok(Some(record_new_event(entered, stream)?))
@@ -225,11 +226,18 @@ impl Stream {
         Ok(number)
     }
 
-    /// Runs a copy, and does not return while it is in flight.
-    pub fn copy_and_wait(&self, entered: &Entered, copy: HostCopy) -> Result<()> {
+    /// Runs a copy, and does not return while it is in flight. `until_started` is dropped before
+    /// the wait.
+    pub fn copy_and_wait(
+        &self,
+        entered: &Entered,
+        copy: HostCopy,
+        until_started: impl Sized,
+    ) -> Result<()> {
         self.add_work(entered, |locked| {
             locked.issue(|stream| stream.run(entered, Command::Host(copy)))
         })?;
+        drop(until_started);
         self.wait(entered).inspect_err(|_| drop(self.wait(entered)))
     }
 

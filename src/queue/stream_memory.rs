@@ -6,9 +6,11 @@
 
 use super::queue_set::QueueSet;
 use super::stream::Stream;
+use super::stream_queue::Kind;
 use crate::device::Entered;
+use crate::driver;
 use crate::error::Result;
-use crate::memory::{Buffer, Memory, Owner, OwningStream};
+use crate::memory::{Buffer, Memory, Owner, OwningStream, StreamAllocation};
 use parking_lot::MutexGuard;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -23,8 +25,37 @@ fn as_stream(owner: &OwningStream) -> Arc<Stream> {
     owner.clone().downcast().expect("only streams own buffers")
 }
 
+/// An event behind the buffer's work, which is all on `owner`; `None` if that is over.
+fn end_of(owner: &Stream, buffer: &Buffer) -> Result<Option<Arc<driver::Event>>> {
+    let context = owner.context();
+    match owner.mark_end() {
+        // Another device's fault is not this buffer's. What that device still runs soon ends.
+        Err(error) if error.is_fatal() && context.device.id != buffer.context.device.id => {
+            let _ = context.release("using a stream's buffer", |entered| {
+                Ok(entered.synchronize()?)
+            });
+            Ok(None)
+        }
+        end => end,
+    }
+}
+
+/// Waits for the work on a buffer, of which the first is its allocation.
+pub fn wait_for(entered: &Entered, buffer: &Buffer) -> Result<()> {
+    let Some(owner) = buffer
+        .owner
+        .as_ref()
+        .and_then(|owner| owner.stream.lock().clone())
+    else {
+        return Ok(());
+    };
+    let end = end_of(&as_stream(&owner), buffer)?;
+    Ok(end.map_or(Ok(()), |end| end.synchronize(entered))?)
+}
+
 pub fn allocate(entered: &Entered, stream: &Arc<Stream>, len: u64) -> Result<Buffer> {
     let (queues, pool) = (stream.queues, stream.queues.pool);
+    queues.closed_work.forget_some(entered);
     let memory = if len == 0 {
         None
     } else if pool.for_streams.is_supported()? {
@@ -38,7 +69,6 @@ pub fn allocate(entered: &Entered, stream: &Arc<Stream>, len: u64) -> Result<Buf
         outcome.map_err(|error| pool.account_for(entered, error, len))?;
         made.map(Memory::Pooled)
     } else {
-        queues.closed_work.forget_finished(entered);
         pool.trim()?;
         Some(Memory::Block(pool.allocate(entered, len)?))
     };
@@ -64,21 +94,19 @@ pub fn claim<'a>(
     stream: &Arc<Stream>,
     buffers: impl IntoIterator<Item = &'a Buffer>,
 ) -> Result<Claim<'a>> {
-    let mut owners: SmallVec<[&Owner; 4]> = buffers
-        .into_iter()
-        .filter_map(|buffer| buffer.owner.as_ref())
-        .collect();
+    let with_owner = |buffer: &'a Buffer| Some((buffer, buffer.owner.as_ref()?));
+    let mut owners: SmallVec<[_; 4]> = buffers.into_iter().filter_map(with_owner).collect();
     // Locking in one order keeps two threads that want the same buffers from deadlocking.
-    owners.sort_by_key(|&owner| std::ptr::from_ref(owner));
-    owners.dedup_by_key(|owner| std::ptr::from_ref(*owner));
-    let take = |owner: &'a Owner| {
+    owners.sort_by_key(|(buffer, _)| std::ptr::from_ref(*buffer));
+    owners.dedup_by_key(|(buffer, _)| std::ptr::from_ref(*buffer));
+    let take = |(buffer, owner): (&Buffer, &'a Owner)| {
         let mut guard = owner.stream.lock();
         if owner.id.load(SeqCst) != stream.id()
             && let Some(old) = guard.as_ref().map(as_stream)
         {
             // From here on, a launch on the old stream has to claim the buffer too.
             owner.id.store(0, SeqCst);
-            if let Some(end) = old.mark_end()? {
+            if let Some(end) = end_of(&old, buffer)? {
                 stream.wait_for(entered, &end)?;
             }
             *guard = Some(stream.clone());
@@ -104,7 +132,8 @@ pub fn free(queues: &'static QueueSet, buffer: &Buffer) -> Result<()> {
     // Memory that cannot be put behind its work must never be reused.
     let mut memory = Some(memory);
     let outcome = queues.context.release("closing a buffer", |entered| {
-        free_behind(entered, queues, &owner, &mut memory).and(queues.context.require_healthy())
+        free_behind(entered, queues, &owner, buffer, &mut memory)
+            .and(queues.context.require_healthy())
     });
     std::mem::forget(memory);
     outcome
@@ -114,9 +143,12 @@ fn free_behind(
     entered: &Entered,
     queues: &'static QueueSet,
     owner: &Stream,
+    buffer: &Buffer,
     memory: &mut Option<Memory>,
 ) -> Result<()> {
-    if matches!(memory, Some(Memory::Pooled(_))) && std::ptr::eq(owner.queues, queues) {
+    // Anything on the default stream would make the blocking streams wait for each other.
+    let can_free = std::ptr::eq(owner.queues, queues) && owner.queue.kind != Kind::Default;
+    if can_free && matches!(memory, Some(Memory::Pooled(_))) {
         let mut locked = owner.queue.lock(entered);
         locked.submit();
         if let Ok(stream) = locked.stream()
@@ -125,18 +157,51 @@ fn free_behind(
             return Ok(pooled.free(entered, stream)?);
         }
     }
-    let end = owner.mark_end()?;
+    let end = end_of(owner, buffer)?;
+    let unused = |memory| Unused {
+        queues,
+        memory: Some(memory),
+    };
     match (memory.take(), end) {
-        // The owner has been closed or is on another device, and no stream of the program may wait.
+        (Some(Memory::Pooled(pooled)), None) => unused(pooled).free(entered)?,
         (Some(Memory::Pooled(pooled)), end) => {
-            let stream = queues.private_stream(entered)?;
-            end.map_or(Ok(()), |end| stream.wait_for(entered, &end))?;
-            pooled.free(entered, stream)?;
+            queues
+                .closed_work
+                .add(entered, end, Box::new(unused(pooled)))
         }
         (Some(block), Some(end)) => queues.closed_work.add(entered, Some(end), Box::new(block)),
         _ => {}
     }
     Ok(())
+}
+
+/// Pool memory that is freed when this is dropped, by which time its work has finished.
+struct Unused {
+    queues: &'static QueueSet,
+    memory: Option<StreamAllocation>,
+}
+
+impl Unused {
+    fn free(&mut self, entered: &Entered) -> Result<()> {
+        let stream = self.queues.private_stream(entered)?;
+        self.memory
+            .take()
+            .map_or(Ok(()), |memory| memory.free(entered, stream))?;
+        // The pool gives memory up only once a wait has covered its free. This one takes no time.
+        Ok(stream.synchronize(entered)?)
+    }
+}
+
+impl Drop for Unused {
+    fn drop(&mut self) {
+        let context = self.queues.context;
+        // Nobody is left to be told of a failure, so it gets a second try.
+        for _ in 0..2 {
+            if self.memory.is_some() {
+                let _ = context.release("closing a buffer", |entered| self.free(entered));
+            }
+        }
+    }
 }
 
 /// A buffer that was closed inside a recording. It is freed with the graph.

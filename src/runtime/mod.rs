@@ -10,5 +10,5 @@ mod state;
 pub use host_memory::allocate_pinned;
 pub use release::{close_buffer, closes_in_stream_order, synchronize, unload_module};
 pub use settings::{change_settings, set_peer_access};
-pub use sharing::share;
+pub use sharing::{share, share_buffer};
 pub use state::{DeviceState, describe};

@@ -102,6 +102,7 @@ impl DeviceState {
 
     /// Free bytes, with the cached blocks given back first.
     pub fn free_memory(&self, entered: &Entered) -> Result<usize> {
+        self.queues.release_finished(entered);
         self.pool.empty_cache()?;
         Ok(entered.memory()?.0)
     }

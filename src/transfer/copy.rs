@@ -9,7 +9,8 @@ use crate::device::{Entered, caller};
 use crate::driver::{Direction, HostCopy};
 use crate::error::Result;
 use crate::memory::Span;
-use crate::queue::{self, Stream, stream_memory};
+use crate::queue::stream_memory::{self, Claim};
+use crate::queue::{self, Stream};
 use std::sync::Arc;
 
 /// The piece size when nothing is pinned.
@@ -52,11 +53,10 @@ impl Transfers {
                 if span.len == 0 {
                     return Ok(());
                 }
-                let _claim = stream_memory::claim(entered, stream, [&*span.buffer])?;
                 if let Some(pinned) = host.pinned().filter(|pinned| pinned.lend(entered).is_ok()) {
                     // SAFETY: the span has been lent, and exists until the copy has finished.
                     let copy = unsafe { pinned.copy(direction, span.address) };
-                    return stream.copy_and_wait(entered, copy);
+                    return stream.copy_and_wait(entered, copy, claim(entered, stream, span)?);
                 }
                 if is_upload
                     && !is_in_stream_order
@@ -85,7 +85,7 @@ impl Transfers {
     fn copy_staged(
         &self,
         entered: &Entered,
-        stream: &Stream,
+        stream: &Arc<Stream>,
         span: &Span,
         direction: Direction,
         host: &dyn Host,
@@ -96,12 +96,19 @@ impl Transfers {
             return through(entered, stream, span, direction, host, buffer);
         }
         // Waiting first means that a copy behind a long kernel holds nothing.
+        drop(claim(entered, stream, span)?);
         stream.wait_for_earlier_work(entered)?;
         large_uploads::release_finished();
-        if !is_small
-            && let Some(outcome) = pipeline::run(entered, &self.streams, span, direction, host)
-        {
-            return outcome;
+        if !is_small {
+            // The pipeline is not on the stream, so the buffer must not move while that runs. The
+            // long wait came first, because other threads' calls on the buffer wait for a claim.
+            let _claim = claim(entered, stream, span)?;
+            if span.buffer.owner.is_some() {
+                stream.wait(entered)?;
+            }
+            if let Some(outcome) = pipeline::run(entered, &self.streams, span, direction, host) {
+                return outcome;
+            }
         }
         let mut words = vec![0_u64; span.len.min(PAGEABLE_PIECE).div_ceil(8)];
         let buffer = bytemuck::cast_slice_mut(&mut words);
@@ -114,10 +121,14 @@ impl Transfers {
     }
 }
 
+fn claim<'a>(entered: &Entered, stream: &Arc<Stream>, span: &'a Span) -> Result<Claim<'a>> {
+    stream_memory::claim(entered, stream, [&*span.buffer])
+}
+
 /// Copies through `buffer`, a piece at a time, on this thread.
 fn through(
     entered: &Entered,
-    stream: &Stream,
+    stream: &Arc<Stream>,
     span: &Span,
     direction: Direction,
     host: &dyn Host,
@@ -131,9 +142,8 @@ fn through(
         }
         let (device, start) = (span.address + offset as u64, piece.as_mut_ptr() as usize);
         // SAFETY: `piece` is borrowed, and not used, until the copy has finished.
-        stream.copy_and_wait(entered, unsafe {
-            HostCopy::new(direction, device, start, piece.len())
-        })?;
+        let copy = unsafe { HostCopy::new(direction, device, start, piece.len()) };
+        stream.copy_and_wait(entered, copy, claim(entered, stream, span)?)?;
         if direction == Direction::ToHost {
             host.exchange(direction, offset, piece)?;
         }

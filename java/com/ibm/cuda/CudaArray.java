@@ -15,11 +15,8 @@ import java.lang.reflect.Array;
  *     float[]} or {@code double[]}
  */
 public final class CudaArray<T> implements AutoCloseable {
-  /** The longest array that every JVM can make. */
-  private static final int LONGEST_JAVA_ARRAY = Integer.MAX_VALUE - 8;
-
-  /** The size of each transfer, for rows that together are longer than a Java array. */
-  private static final int PIECE_BYTES = 256 << 20;
+  /** The most bytes of rows that are gathered on the heap for one transfer. */
+  private static final int PIECE_BYTES = 64 << 20;
 
   final CudaBuffer buffer;
 
@@ -117,7 +114,7 @@ public final class CudaArray<T> implements AutoCloseable {
   /** Fills this array from rows that have exactly its length between them. */
   private void copyRows(T[] rows) throws CudaException {
     long count = longLength();
-    int capacity = count <= LONGEST_JAVA_ARRAY ? (int) count : PIECE_BYTES / element.size;
+    int capacity = (int) Math.min(count, PIECE_BYTES / element.size);
     T piece = newArray(capacity);
     long sent = 0;
     int gathered = 0;

@@ -134,8 +134,8 @@ public final class CudaBuffer implements AutoCloseable {
   }
 
   /**
-   * Extension: makes a view whose copies and fills go in a stream's order, and wait for nothing
-   * else. So do those of its slices.
+   * Extension: makes a view whose copies and fills go in a stream's order. So do those of its
+   * slices.
    *
    * @param stream a stream of the buffer's device
    * @return a new view of all the bytes
@@ -148,6 +148,8 @@ public final class CudaBuffer implements AutoCloseable {
 
   /**
    * Closes this buffer. Unless it is a view, this waits for the device's work and frees the memory.
+   * Memory that {@linkplain CudaStream#allocate(long) belongs to a stream} is freed behind its
+   * work, with no wait.
    *
    * @throws CudaException if that work failed; the buffer is closed all the same
    */
@@ -156,7 +158,7 @@ public final class CudaBuffer implements AutoCloseable {
     if (watch == null) {
       region.closeView();
     } else {
-      watch.close(this, id -> Native.bufferClose(id, 0));
+      watch.close(this, Native::bufferClose);
     }
   }
 

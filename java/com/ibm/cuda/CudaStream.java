@@ -149,10 +149,10 @@ public final class CudaStream implements AutoCloseable {
   /**
    * Extension: allocates memory that belongs to this stream, with arbitrary contents.
    *
-   * <p>Its copies and fills go in this stream's order and wait for nothing else. Its close returns
-   * at once, and the memory is reused only after its work. When another stream uses it, or a launch
-   * names no stream, it moves to that stream behind its earlier work. All of this works inside
-   * {@link #record}.
+   * <p>Its copies and fills go in this stream's order and wait only for what the stream does. Its
+   * close returns at once, unless its address has been shared, and the memory is reused only after
+   * its work. When another stream uses it, or a launch names no stream, it moves to that stream
+   * behind its earlier work. All of this works inside {@link #record}.
    *
    * @param byteCount the size, which may be 0
    * @return the buffer, to be closed
@@ -265,8 +265,7 @@ public final class CudaStream implements AutoCloseable {
 
   /**
    * Extension: copies rows, end to end, into new memory that {@linkplain #allocate(long) belongs to
-   * this stream}. They are gathered on the Java heap and go in one transfer, or in several large
-   * ones if they are together longer than a Java array.
+   * this stream}. They are gathered on the Java heap and go in transfers of up to 64 MiB.
    *
    * @param <T> the type of a row
    * @param rows such as a {@code float[][]}; they may differ in length, and may be changed as soon

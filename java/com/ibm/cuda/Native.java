@@ -71,7 +71,9 @@ final class Native {
 
   static native long bufferAddress(long id, long view) throws CudaException;
 
-  static native void bufferClose(long id, long view) throws CudaException;
+  static native void bufferClose(long id) throws CudaException;
+
+  static native void bufferCloseView(long id, long view, boolean hasStream) throws CudaException;
 
   static native void bufferForgetView(long id, long view);
 

@@ -62,7 +62,7 @@ final class Region {
   void closeView() throws CudaException {
     long owner = id;
     long number = view;
-    Native.bufferClose(owner, number);
+    Native.bufferCloseView(owner, number, stream != null);
     LeakWatch.CLEANER.register(this, () -> Native.bufferForgetView(owner, number));
   }
 

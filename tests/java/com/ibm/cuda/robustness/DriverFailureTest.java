@@ -155,6 +155,7 @@ class DriverFailureTest {
           "call " + skip + ", " + Emulator.disarm() + ", failed with " + code, e);
     }
     releaseFailed = scenarios != null && !scenarios.release();
+    releaseFailed |= thrown != null && thrown.getMessage().startsWith("closing");
     String failed = Emulator.disarm();
     if (failed == null) {
       assertNull(thrown);
