@@ -47,8 +47,13 @@ struct Statement {
     /// The tokens before the last comma. They count if a `;` shows that this is no table of values.
     listed_tokens: usize,
     deepest_bracket: usize,
-    /// Each `<` and `?` that awaits its `>` or `:`. A comma between them ends nothing.
-    unmatched: usize,
+    /// Each `?` that awaits its `:`. A comma between them ends nothing.
+    open_questions: usize,
+    /// The tokens up to each `<` that awaits its `>`. It may begin template arguments, so a comma
+    /// ends only what came after it.
+    open_angles: Vec<usize>,
+    /// The last token was a number, which takes no template arguments.
+    follows_number: bool,
     ending: Option<Ending>,
 }
 
@@ -73,6 +78,8 @@ impl Nesting {
         if begins_statement {
             *statement = Statement::default();
         }
+        let is_number = token.first().is_some_and(u8::is_ascii_digit);
+        let follows_number = mem::replace(&mut statement.follows_number, is_number);
         match token {
             b"(" | b"[" => self.open(false)?,
             b"{" | b"<%" => self.open(true)?,
@@ -82,8 +89,9 @@ impl Nesting {
                 statement.ending = Some(Ending::Semicolon);
                 self.statements += 1;
             }
-            b"," if level.is_braces && statement.unmatched == 0 => {
-                statement.listed_tokens += mem::take(&mut statement.tokens);
+            b"," if level.is_braces && statement.open_questions == 0 => {
+                let kept = statement.open_angles.last().copied().unwrap_or(0);
+                statement.listed_tokens += mem::replace(&mut statement.tokens, kept) - kept;
             }
             // Adjacent strings are one string.
             [b'"', ..] => {}
@@ -91,8 +99,10 @@ impl Nesting {
                 statement.tokens += 1;
                 match token {
                     b"template" => statement.is_template = true,
-                    b"<" | b"?" => statement.unmatched += 1,
-                    b">" | b":" => statement.unmatched = statement.unmatched.saturating_sub(1),
+                    b"<" if !follows_number => statement.open_angles.push(statement.tokens),
+                    b">" => drop(statement.open_angles.pop()),
+                    b"?" => statement.open_questions += 1,
+                    b":" => statement.open_questions = statement.open_questions.saturating_sub(1),
                     _ => {}
                 }
             }
@@ -110,6 +120,15 @@ impl Nesting {
         tokens.try_for_each(|token| apart.add(token))?;
         self.deepest = self.deepest.max(apart.deepest);
         Ok(())
+    }
+
+    /// Makes room for another reading of the same source too.
+    pub fn cover(&mut self, other: &Self) {
+        self.deepest = self.deepest.max(other.deepest);
+        self.most_template_brackets = self
+            .most_template_brackets
+            .max(other.most_template_brackets);
+        self.statements = self.statements.max(other.statements);
     }
 
     fn open(&mut self, is_braces: bool) -> Result<()> {
