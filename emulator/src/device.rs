@@ -24,6 +24,8 @@ pub struct Device {
     limits: Mutex<[u64; 7]>,
     /// What every call in the context fails with, or 0.
     fault: AtomicI32,
+    /// The first fault of any of its contexts, after which no new one can be made.
+    pub first_fault: OnceLock<Status>,
     /// The context's id, or 0 before it is retained and after a reset.
     id: AtomicU64,
     /// Held while the context is made or destroyed.
@@ -75,6 +77,7 @@ impl Device {
             peers: Mutex::default(),
             limits: Mutex::new(DEFAULT_LIMITS),
             fault: AtomicI32::new(0),
+            first_fault: OnceLock::new(),
             id: AtomicU64::new(0),
             transition: Mutex::new(()),
         }
@@ -88,6 +91,7 @@ impl Device {
 
     /// Kills the context. The first fault stays.
     pub fn kill(&self, fault: Status) {
+        self.first_fault.get_or_init(|| fault);
         let _ = self
             .fault
             .compare_exchange(0, fault.0, Ordering::AcqRel, Ordering::Acquire);

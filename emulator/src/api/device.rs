@@ -101,6 +101,9 @@ pub extern "C" fn cuDeviceCanAccessPeer(answer: Out<i32>, device: i32, peer: i32
 pub extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) -> Status {
     call("cuDevicePrimaryCtxRetain", || {
         let device = by_ordinal(device)?;
+        if let Some(&fault) = device.first_fault.get().filter(|_| device.id().is_err()) {
+            return Err(fault);
+        }
         device.retain();
         context.put(device.context)
     })

@@ -217,7 +217,7 @@ class ResetTest extends QueueingTest {
   @Test
   @Tag("fault")
   @OwnJvm(options = OtherLibrary.JVM_OPTION)
-  void aResetEndsAFault() throws Exception {
+  void aResetDoesNotEndAKernelsFault() throws Exception {
     OtherLibrary other = OtherLibrary.load();
     prepare();
     assertTrue(
@@ -226,9 +226,7 @@ class ResetTest extends QueueingTest {
                 () -> once(null, () -> sequence.fold.launch(ONE_THREAD, null, 1)))
             .isFatal());
     other.reset();
-    prepare();
-    sequence.fold(stream, words, FEW);
-    words.verify();
+    assertTrue(assertThrows(CudaException.class, this::prepare).isFatal());
   }
 
   @Test
