@@ -103,12 +103,21 @@ impl Stream {
     }
 
     pub fn run(&self, current: &Current, command: Command) -> Result<()> {
+        self.run_holding(current, &mut HeldModules::default(), command)
+    }
+
+    pub fn run_holding(
+        &self,
+        current: &Current,
+        held: &mut HeldModules,
+        command: Command,
+    ) -> Result<()> {
         let raw = self.raw(current)?;
         // SAFETY: the stream is live, and the maker of a `HostCopy` vouches for its host memory.
         check(unsafe {
             match command {
                 Command::Kernel(call) => {
-                    return self.launch(current, &mut HeldModules::default(), call);
+                    return self.launch(current, held, call);
                 }
                 Command::Record(event) => return self.record(current, event),
                 Command::Fill(Fill {

@@ -50,7 +50,8 @@ impl ChainBuilder {
             return;
         };
         let schedule = &mut schedules[usize::from(occasion == Occasion::AfterWait)];
-        if pacer::now() < schedule.next_attempt {
+        let start = pacer::now();
+        if start < schedule.next_attempt {
             return;
         }
         schedule.delay = if attempt() {
@@ -58,7 +59,9 @@ impl ChainBuilder {
         } else {
             (2 * schedule.delay).clamp(FIRST_DELAY, LONGEST_DELAY)
         };
-        schedule.next_attempt = pacer::now() + schedule.delay;
+        // An attempt holds up every stream, so attempts get at most a quarter of the time.
+        let end = pacer::now();
+        schedule.next_attempt = end + schedule.delay.max(3 * (end - start));
     }
 
     /// Builds what `queues` want if they all become idle in time, and returns whether it built any.

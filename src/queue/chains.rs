@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 const MOST_FOR_A_STREAM: usize = 96;
 pub const MOST_FOR_A_DEVICE: usize = 256;
 /// A chain that has run within this many groups is not dropped to make room.
-const RECENT_GROUPS: u64 = 256;
+const RECENT_GROUPS: u64 = 4096;
 /// A stream that has run nothing for this many nanoseconds gives its chains up to one in need.
 const IDLE: u64 = 200_000_000;
 /// A chain that has run this often was worth building.
@@ -100,14 +100,18 @@ impl Chains {
         (chain.key, chain.last_run) = (key, self.groups);
         let ran = chain.is_fresh(entered) && chain.run(entered, group, stream).is_ok();
         if !ran {
-            self.wasted = if chain.runs < PAID_OFF {
-                MOST_DOUBLINGS.min(self.wasted + 1)
-            } else {
-                0
-            };
-            self.cached.swap_remove(index);
+            self.drop_chain(index);
         }
         ran
+    }
+
+    fn drop_chain(&mut self, index: usize) {
+        let paid_off = self.cached.swap_remove(index).runs >= PAID_OFF;
+        self.wasted = if paid_off {
+            0
+        } else {
+            MOST_DOUBLINGS.min(self.wasted + 1)
+        };
     }
 
     /// Finds the best chain for a group, and notes a better one that it could have.
@@ -194,9 +198,7 @@ impl Chains {
         if self.cached.len() < MOST_FOR_A_STREAM && on_device.load(Relaxed) < MOST_FOR_A_DEVICE {
             return true;
         }
-        self.unused()
-            .map(|index| self.cached.swap_remove(index))
-            .is_some()
+        self.unused().map(|index| self.drop_chain(index)).is_some()
     }
 
     /// The chain that ran longest ago, unless that was recently.

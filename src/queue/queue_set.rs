@@ -47,6 +47,7 @@ impl QueueSet {
             context,
             pool,
             blocking_held: AtomicUsize::new(0),
+            busy: AtomicUsize::new(0),
             chains_wanted: AtomicBool::new(false),
             last_pacer: Mutex::default(),
         }));
@@ -92,12 +93,14 @@ impl QueueSet {
     pub(super) fn unlist(&self, locked: &mut Locked) {
         if let Some(key) = locked.listed().take() {
             self.busy.lock().remove(key);
+            self.common.busy.fetch_sub(1, Relaxed);
         }
     }
 
     #[cold]
     fn list(&self, queue: &Arc<Queue>, locked: &mut Locked) {
         *locked.listed() = Some(self.busy.lock().insert(queue.clone()));
+        self.common.busy.fetch_add(1, Relaxed);
     }
 
     fn busy_queues(&self, wanted: impl Fn(&Queue) -> bool) -> Queues {

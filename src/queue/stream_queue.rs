@@ -23,6 +23,9 @@ use std::time::Duration;
 
 pub const CLOSED: &str = "the stream is closed; close it only after its last use";
 
+/// The shortest group that goes as a chain while several streams are busy.
+const SHORTEST_WHEN_CROWDED: usize = 8;
+
 #[cold]
 pub fn closed() -> Error {
     Error::State(CLOSED.into())
@@ -43,6 +46,8 @@ pub struct Common {
     pub pool: &'static Pool,
     /// How many queues of blocking streams hold work.
     pub blocking_held: AtomicUsize,
+    /// How many queues, apart from the default stream's, may have unfinished work.
+    pub busy: AtomicUsize,
     /// Set when a queue wants a chain built.
     pub chains_wanted: AtomicBool,
     /// What the stream that was closed last had learned, for programs with a stream for each task.
@@ -112,8 +117,22 @@ impl Queue {
         Locked {
             queue: self,
             entered,
-            state: self.state.lock(),
+            state: self
+                .state
+                .try_lock()
+                .unwrap_or_else(|| self.wait_for_lock()),
         }
+    }
+
+    /// The time that this takes is no pause of the program's, and must not end its run.
+    #[cold]
+    fn wait_for_lock(&self) -> MutexGuard<'_, State> {
+        let called = pacer::now();
+        let mut state = self.state.lock();
+        if !state.pacer.has_paused(called) {
+            state.pacer.resume(pacer::now());
+        }
+        state
     }
 
     pub fn try_lock<'a>(
@@ -378,8 +397,8 @@ impl Locked<'_> {
         queue.holds_work.store(true, Release);
         if !self.state.is_watched {
             self.state.is_watched = watcher::watch(queue.clone());
-            self.state.pacer.resume(pacer::now());
         }
+        self.state.pacer.resume(pacer::now());
         self.state.is_watched
     }
 
@@ -450,19 +469,23 @@ impl Locked<'_> {
             stream: Some(stream),
             group,
             chains,
+            modules,
             ..
         } = &mut *self.state
         else {
             return Ok(());
         };
-        let chained = group.is_empty() || chains.run(entered, group, stream);
+        // Checking a chain takes a lock of the driver's that plain launches do not, which costs a
+        // short group more than the chain saves when other threads want it too.
+        let is_crowded = group.len() < SHORTEST_WHEN_CROWDED && common.busy.load(Relaxed) > 1;
+        let chained = group.is_empty() || !is_crowded && chains.run(entered, group, stream);
         if chains.wants_more() {
             common.chains_wanted.store(true, Relaxed);
         }
         for (index, operation) in group.iter().enumerate().filter(|_| !chained) {
             if let Err(error) = common
                 .pool
-                .reclaiming(|| stream.run(entered, operation.command()))
+                .reclaiming(|| stream.run_holding(entered, modules, operation.command()))
             {
                 if index + own >= group.len() {
                     return Err(error.naming(operation));
