@@ -86,7 +86,7 @@ fn device_cache_config(_: &mut Env, _: JClass, id: jint) -> Result<jint> {
 
 fn device_set_cache_config(_: &mut Env, _: JClass, id: jint, config: jint) -> Result<()> {
     change(id, "setCacheConfig", |entered| {
-        entered.set_cache_config(config)
+        entered.change_cache_config(config)
     })
 }
 

@@ -31,8 +31,8 @@ pub struct Context {
     has_peers: AtomicBool,
     fault: OnceLock<Fault>,
     shared: AtomicUsize,
-    /// Counts the limits that the program has set.
-    limits_set: AtomicU64,
+    /// Counts the limits and cache configurations that the program has set.
+    settings_changed: AtomicU64,
 }
 
 /// Why a context can run nothing more.
@@ -67,7 +67,7 @@ impl Context {
             has_peers: AtomicBool::new(false),
             fault: OnceLock::new(),
             shared: AtomicUsize::new(0),
-            limits_set: AtomicU64::new(0),
+            settings_changed: AtomicU64::new(0),
         })))
     }
 
@@ -239,14 +239,26 @@ impl Entered {
 
     /// Sets a `CUlimit`, which makes the context's graphs stale.
     pub fn change_limit(&self, limit: i32, value: usize) -> Result<(), Status> {
-        self.context.limits_set.fetch_add(1, SeqCst);
+        self.context.settings_changed.fetch_add(1, SeqCst);
         self.set_limit(limit, value)
+    }
+
+    pub fn change_cache_config(&self, config: i32) -> Result<(), Status> {
+        let is_new = self.cache_config()? != config;
+        self.context
+            .settings_changed
+            .fetch_add(u64::from(is_new), SeqCst);
+        self.set_cache_config(config)
+    }
+
+    fn own_changes(&self) -> u64 {
+        PINNED_AGAIN.load(SeqCst) + self.context.settings_changed.load(SeqCst)
     }
 
     /// Asks the driver each time, because another library may have changed them.
     pub fn launch_settings(&self) -> Result<LaunchSettings> {
         Ok(LaunchSettings {
-            changes: PINNED_AGAIN.load(SeqCst) + self.context.limits_set.load(SeqCst),
+            changes: self.own_changes(),
             stack_bytes: self.stack_bytes()?,
             cache_config: self.cache_config()?,
         })
@@ -263,6 +275,11 @@ impl Deref for Entered {
 }
 
 impl LaunchSettings {
+    /// Whether they include every change that was made through this library.
+    pub fn has_own_changes(&self, entered: &Entered) -> bool {
+        self.changes == entered.own_changes()
+    }
+
     /// Makes every graph that exists stale.
     pub fn note_pinned_again() {
         PINNED_AGAIN.fetch_add(1, SeqCst);

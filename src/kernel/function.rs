@@ -33,6 +33,8 @@ pub struct Function {
     max_threads: u32,
     static_shared_bytes: u32,
     local_bytes: usize,
+    /// Whether the size of the stack may matter to it.
+    pub uses_stack: bool,
     /// The dynamic shared memory that the driver accepts at present.
     shared_bytes_allowed: AtomicU32,
     /// A compiled-in block size, where the image shows it.
@@ -57,6 +59,7 @@ impl Function {
         name: String,
         entry: Option<&Entry>,
         launches_kernels: bool,
+        may_grow_stack: bool,
     ) -> Result<Self> {
         let limits = entered.context.device.limits()?;
         let get = |which| driver.attribute(entered, which).map(|value| value as u32);
@@ -73,6 +76,7 @@ impl Function {
             cluster = Some([get(x)?, get(x + 1)?, get(x + 2)?]).filter(|size| !size.contains(&0));
             clustered = cluster.is_some() || get(CLUSTER_MUST_BE_SET)? != 0;
         }
+        let local_bytes = get(LOCAL_BYTES)? as usize;
         let blocks_are_clusters = entry.is_some_and(|entry| entry.blocks_are_clusters);
         Ok(Self {
             context: entered.context,
@@ -81,7 +85,8 @@ impl Function {
             limits,
             max_threads: get(MAX_THREADS)?,
             static_shared_bytes: get(STATIC_SHARED_BYTES)?,
-            local_bytes: get(LOCAL_BYTES)? as usize,
+            local_bytes,
+            uses_stack: may_grow_stack || local_bytes > 0,
             shared_bytes_allowed: AtomicU32::new(get(MAX_DYNAMIC_SHARED_BYTES)?),
             block: entry.and_then(|entry| entry.block),
             cluster,

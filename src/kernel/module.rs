@@ -3,7 +3,7 @@
 use super::function::Function;
 use super::jit::{self, Report, Settings};
 use crate::code::compile::Compiled;
-use crate::code::image::{Entries, Image};
+use crate::code::image::{self, Entries, Image};
 use crate::code::names;
 use crate::device::{Context, Entered, Lifetime};
 use crate::driver::{self, Status};
@@ -25,6 +25,7 @@ pub struct Module {
     /// Link names by the canonical form of the instantiations that were asked for.
     aliases: HashMap<String, String>,
     launches_kernels: bool,
+    may_grow_stack: bool,
 }
 
 impl Module {
@@ -51,6 +52,7 @@ impl Module {
             index: OnceLock::new(),
             aliases: HashMap::new(),
             launches_kernels: image.launches_kernels(),
+            may_grow_stack: image.may_grow_stack(),
         })
     }
 
@@ -59,6 +61,7 @@ impl Module {
             |(name, link_name): &(String, String)| (names::canonical(name), link_name.clone());
         Ok(Self {
             entries: compiled.entries()?,
+            may_grow_stack: compiled.ptx.is_empty() || image::may_grow_stack(&compiled.ptx),
             aliases: compiled.link_names.iter().map(alias).collect(),
             ..Self::load(entered, compiled.image(), &[], &mut None)
                 .map_err(|error| compiled.diagnose(error))?
@@ -87,6 +90,7 @@ impl Module {
             shown,
             entry,
             self.launches_kernels,
+            self.may_grow_stack,
         )
     }
 

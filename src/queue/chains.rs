@@ -6,8 +6,9 @@
 //! the same kinds of operation share one. Building a chain can stall the device, so this file only
 //! notes which are wanted, and [`chain_builder`](super::chain_builder) chooses the moment.
 
+use super::freshness::Freshness;
 use super::operation::{self, Operation, mix};
-use crate::device::{Entered, LaunchSettings};
+use crate::device::Entered;
 use crate::driver::{self, Graph, GraphBuilder};
 use crate::error::Result;
 use std::collections::HashMap;
@@ -29,6 +30,8 @@ const MOST_COUNTED: usize = 1024;
 const MOST_WANTED: usize = 32;
 /// A shorter group is faster as plain launches than with a new function or grid in each node.
 const SHORTEST_SHARED: usize = 3;
+/// While several streams are busy, the device's chains are kept for the groups that gain most.
+const SHORTEST_WHEN_CROWDED: usize = 8;
 /// Fills, copies and events gain less from a chain than launches do.
 const SHORTEST_MIXED: usize = 6;
 
@@ -55,7 +58,7 @@ struct Chain {
     key: Key,
     /// Whether groups of other patterns may rewrite it.
     shared: bool,
-    settings: LaunchSettings,
+    freshness: Freshness,
     /// The context's count of frees when it was built, if a node names memory.
     frees: Option<u64>,
     last_run: u64,
@@ -87,7 +90,16 @@ pub struct Chains {
 impl Chains {
     /// Runs all of `group`, or none of it, which leaves it to be run plainly. If the cause of a
     /// failure is real, the plain calls will meet and report it.
-    pub fn run(&mut self, entered: &Entered, group: &[Operation], stream: &driver::Stream) -> bool {
+    pub fn run(
+        &mut self,
+        entered: &Entered,
+        group: &[Operation],
+        stream: &driver::Stream,
+        is_crowded: bool,
+    ) -> bool {
+        if is_crowded && group.len() < SHORTEST_WHEN_CROWDED {
+            return false;
+        }
         if group.len() < SHORTEST_MIXED && !group.iter().all(Operation::is_launch) {
             return false;
         }
@@ -98,7 +110,8 @@ impl Chains {
         };
         let chain = &mut self.cached[index];
         (chain.key, chain.last_run) = (key, self.groups);
-        let ran = chain.is_fresh(entered) && chain.run(entered, group, stream).is_ok();
+        let ran =
+            chain.is_fresh(entered, group, is_crowded) && chain.run(entered, group, stream).is_ok();
         if !ran {
             self.drop_chain(index);
         }
@@ -224,7 +237,7 @@ impl Chain {
             .iter()
             .any(Operation::names_memory)
             .then(|| entered.context.driver.frees());
-        let settings = entered.launch_settings()?;
+        let freshness = Freshness::now(entered)?;
         let mut builder = GraphBuilder::new(entered)?;
         for operation in &operations {
             builder.add(entered, operation.command())?;
@@ -236,7 +249,7 @@ impl Chain {
             operations,
             key,
             shared,
-            settings,
+            freshness,
             frees,
             last_run: groups,
             runs: 0,
@@ -245,12 +258,13 @@ impl Chain {
     }
 
     /// Whether it would run as plain calls would.
-    fn is_fresh(&self, entered: &Entered) -> bool {
+    fn is_fresh(&mut self, entered: &Entered, group: &[Operation], is_crowded: bool) -> bool {
         self.frees
             .is_none_or(|frees| frees == entered.context.driver.frees())
-            && entered
-                .launch_settings()
-                .is_ok_and(|now| now == self.settings)
+            && self
+                .freshness
+                .holds(entered, group, is_crowded)
+                .unwrap_or(false)
     }
 
     fn run(

@@ -1,11 +1,12 @@
 //! Work that a program has recorded, and replays as one graph.
 
+use super::freshness::Freshness;
 use super::operation::{self, Operation};
 use super::queue_set::QueueSet;
 use super::recording::{self, Recording};
 use super::stream::Stream;
 use super::stream_memory::{self, Adopted};
-use crate::device::{Entered, LaunchSettings};
+use crate::device::Entered;
 use crate::driver::{self, GraphBuilder};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
@@ -22,7 +23,7 @@ pub struct Graph {
 
 struct Built {
     graph: driver::Graph,
-    settings: LaunchSettings,
+    freshness: Freshness,
     /// A hash that covers the cache configuration of each function.
     kinds: u64,
     /// Whether the latest run was of an earlier instantiation.
@@ -59,7 +60,7 @@ impl Graph {
                     .iter()
                     .try_for_each(|operation| operation.pin(entered))?;
                 let built = &mut *self.built.lock();
-                if !built.is_fresh(entered, &self.recording)? {
+                if !built.is_fresh(entered, &self.recording, self.queues.is_crowded())? {
                     *built = Built {
                         follows_another: true,
                         ..Built::new(entered, self.queues, &self.recording)?
@@ -119,15 +120,22 @@ impl Built {
         // Read afterwards, since instantiating may itself enlarge the stack.
         Ok(Self {
             graph,
-            settings: entered.launch_settings()?,
+            freshness: Freshness::now(entered)?,
             kinds: operation::kinds(&recording.operations),
             follows_another: false,
         })
     }
 
     /// Whether it would run as plain calls would.
-    fn is_fresh(&self, entered: &Entered, recording: &Recording) -> Result<bool> {
-        Ok(self.settings == entered.launch_settings()?
+    fn is_fresh(
+        &mut self,
+        entered: &Entered,
+        recording: &Recording,
+        is_crowded: bool,
+    ) -> Result<bool> {
+        Ok(self
+            .freshness
+            .holds(entered, &recording.operations, is_crowded)?
             && self.kinds == operation::kinds(&recording.operations))
     }
 }

@@ -13,6 +13,7 @@ mod closed_work;
 mod copies;
 mod early_uploads;
 mod event;
+mod freshness;
 mod graph;
 mod launch;
 mod launch_guard;

@@ -79,6 +79,10 @@ impl Operation {
         matches!(self, Self::Launch(_))
     }
 
+    pub fn uses_stack(&self) -> bool {
+        matches!(self, Self::Launch(launch) if launch.as_launch().function().uses_stack)
+    }
+
     /// Whether the driver looks up the memory that it names.
     pub fn names_memory(&self) -> bool {
         matches!(self, Self::Fill(_) | Self::Copy(_) | Self::Host(_))

@@ -103,6 +103,10 @@ impl QueueSet {
         self.common.busy.fetch_add(1, Relaxed);
     }
 
+    pub(super) fn is_crowded(&self) -> bool {
+        self.common.is_crowded()
+    }
+
     fn busy_queues(&self, wanted: impl Fn(&Queue) -> bool) -> Queues {
         self.busy
             .lock()

@@ -23,9 +23,6 @@ use std::time::Duration;
 
 pub const CLOSED: &str = "the stream is closed; close it only after its last use";
 
-/// The shortest group that goes as a chain while several streams are busy.
-const SHORTEST_WHEN_CROWDED: usize = 8;
-
 #[cold]
 pub fn closed() -> Error {
     Error::State(CLOSED.into())
@@ -54,6 +51,14 @@ pub struct Common {
     pub last_pacer: Mutex<Pacer>,
 }
 
+impl Common {
+    /// Whether several streams are busy, and so perhaps several threads.
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.busy.load(Relaxed) > 1
+    }
+}
+
 pub struct Queue {
     common: &'static Common,
     pub kind: Kind,
@@ -79,8 +84,8 @@ struct State {
     scratch: ScratchMemory,
     /// The modules of its plain launches, until it is known to be idle.
     modules: HeldModules,
-    /// The stack that was in force when it began to hold work.
-    stack_bytes: usize,
+    /// The stack that was in force at the group's first launch that uses it.
+    stack_bytes: Option<usize>,
     open_batches: usize,
     is_watched: bool,
     /// Its place in the context's list of busy queues.
@@ -222,6 +227,7 @@ impl Queue {
                 _ => None,
             });
         state.spare.extend(launches.rev());
+        state.stack_bytes = None;
         state.pacer.end_group();
         self.submitted.store(self.accepted.load(Relaxed), Release);
         if self.holds_work.load(Relaxed) {
@@ -293,7 +299,9 @@ impl Locked<'_> {
     /// Queues a launch, or gives it to the driver if it cannot be queued.
     #[inline(always)]
     pub fn launch(&mut self, launch: Launch) -> Result<()> {
-        if self.may_queue() && launch.can_be_queued(self.entered) {
+        // Queueing it takes asking the driver about the stack, which slows other threads down.
+        let is_slow_to_check = || launch.function().uses_stack && self.queue.common.is_crowded();
+        if self.may_queue() && !is_slow_to_check() && launch.can_be_queued(self.entered) {
             return self.queue_launch(launch);
         }
         let entered = self.entered;
@@ -360,6 +368,7 @@ impl Locked<'_> {
             self.entered.context.require_healthy()?;
         }
         let state = &mut *self.state;
+        let asks_driver = state.stack_bytes.is_none() && operations[0].uses_stack();
         let ends_group = state.pacer.add(now, operations[0].identity(), in_batch);
         let mut own = N;
         for operation in operations {
@@ -374,6 +383,10 @@ impl Locked<'_> {
             state.group.push(operation);
         }
         queue.accepted.store(accepted + N as u64, Release);
+        if asks_driver && (!ends_group || queue.holds_work()) {
+            state.stack_bytes = self.entered.stack_bytes().ok();
+            state.pacer.resume(pacer::now());
+        }
         if !ends_group && self.hold(now) {
             return Ok(());
         }
@@ -389,7 +402,6 @@ impl Locked<'_> {
         if queue.holds_work.load(Relaxed) {
             return true;
         }
-        self.state.stack_bytes = self.entered.stack_bytes().unwrap_or(0);
         queue.held_since.store(now, Relaxed);
         if queue.kind == Kind::Blocking {
             queue.common.blocking_held.fetch_add(1, Release);
@@ -397,8 +409,8 @@ impl Locked<'_> {
         queue.holds_work.store(true, Release);
         if !self.state.is_watched {
             self.state.is_watched = watcher::watch(queue.clone());
+            self.state.pacer.resume(pacer::now());
         }
-        self.state.pacer.resume(pacer::now());
         self.state.is_watched
     }
 
@@ -460,10 +472,10 @@ impl Locked<'_> {
 
     fn run_group(&mut self, own: usize) -> Result<()> {
         let (entered, common) = (self.entered, self.queue.common);
-        if self.queue.holds_work() {
+        if let Some(bytes) = self.state.stack_bytes.filter(|_| self.queue.holds_work()) {
             // Another library may have made the stack smaller since the calls. If it cannot be
             // restored, most kernels do not need it, and one that does faults as it would alone.
-            let _ = entered.require_stack(self.state.stack_bytes);
+            let _ = entered.require_stack(bytes);
         }
         let State {
             stream: Some(stream),
@@ -475,10 +487,7 @@ impl Locked<'_> {
         else {
             return Ok(());
         };
-        // Checking a chain takes a lock of the driver's that plain launches do not, which costs a
-        // short group more than the chain saves when other threads want it too.
-        let is_crowded = group.len() < SHORTEST_WHEN_CROWDED && common.busy.load(Relaxed) > 1;
-        let chained = group.is_empty() || !is_crowded && chains.run(entered, group, stream);
+        let chained = group.is_empty() || chains.run(entered, group, stream, common.is_crowded());
         if chains.wants_more() {
             common.chains_wanted.store(true, Relaxed);
         }

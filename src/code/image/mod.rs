@@ -23,6 +23,13 @@ pub struct Image {
     is_ptx: bool,
 }
 
+/// Whether PTX has calls or `alloca`. Any other use of those words only makes the answer cautious.
+pub fn may_grow_stack(ptx: &[u8]) -> bool {
+    ["call", "alloca"]
+        .iter()
+        .any(|word| memmem::find(ptx, word.as_bytes()).is_some())
+}
+
 impl Image {
     /// Takes PTX, a cubin or a fat binary. With `archives`, a static library too.
     pub fn new(bytes: &[u8], archives: bool) -> Result<Self> {
@@ -78,6 +85,11 @@ impl Image {
 
     fn ptx(&self) -> Option<&[u8]> {
         self.is_ptx.then(|| &self.bytes()[..self.len])
+    }
+
+    /// Whether its kernels may need more stack than the driver can work out beforehand.
+    pub fn may_grow_stack(&self) -> bool {
+        self.ptx().is_none_or(may_grow_stack)
     }
 
     /// Whether it names the device runtime's launch functions. A chain cannot carry such kernels.

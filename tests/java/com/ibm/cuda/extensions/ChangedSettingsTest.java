@@ -1,6 +1,7 @@
 package com.ibm.cuda.extensions;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.CudaBatch;
 import com.ibm.cuda.CudaBuffer;
@@ -205,5 +206,40 @@ class ChangedSettingsTest extends QueueingTest {
       Thread.sleep(20);
       assertEquals(CudaError.NotReady, first.query());
     }
+  }
+
+  @Test
+  @OwnJvm(options = OtherLibrary.JVM_OPTION)
+  void aGraphGetsALargerStackWhileSeveralStreamsAreBusy() throws Exception {
+    Threads.Task raiseFromOutside = prepareRecursion().get(1);
+    CudaGraph graph = own(stream.record(this::descend));
+    runAtDepth(SHALLOW, () -> graph.launch(stream));
+    raiseFromOutside.run();
+    depth.fillInt(DEEP, 1);
+    buffer(4).fillIntAsync(0, 1, stream());
+    buffer(4).fillIntAsync(0, 1, stream());
+    runAtDepth(DEEP, () -> graph.launch(stream));
+    words.verify();
+  }
+
+  @Test
+  @NeedsEmulator
+  void severalBusyStreamsSeldomAskForTheSettings() throws Exception {
+    List<CudaStream> streams = List.of(nonBlockingStream(), nonBlockingStream());
+    List<Words> targets = List.of(words(), words());
+    long before = Emulator.calls("cuCtxGetLimit");
+    long start = System.nanoTime();
+    for (int round = 0; round < 300; round++) {
+      for (int i = 0; i < 2; i++) {
+        try (CudaBatch batch = streams.get(i).batch()) {
+          sequence.fold(streams.get(i), targets.get(i), 8);
+        }
+      }
+    }
+    long milliseconds = (System.nanoTime() - start) / 1_000_000;
+    long calls = Emulator.calls("cuCtxGetLimit") - before;
+    assertTrue(calls < 20 + milliseconds, calls + " calls in " + milliseconds + " ms");
+    device.synchronize();
+    targets.get(0).verify();
   }
 }
