@@ -166,7 +166,8 @@ fn calls_need_a_context_and_are_refused_in_callbacks() {
 }
 
 #[test]
-fn a_fault_kills_only_its_own_device_until_a_reset() {
+fn a_fault_kills_only_its_own_device_even_past_a_reset() {
+    check_reset_of_device_1();
     enter(0);
     let foreign = zeroed_word();
     enter(1);
@@ -175,12 +176,15 @@ fn a_fault_kills_only_its_own_device_until_a_reset() {
     assert_eq!(cuMemFree_v2(0), Status::ILLEGAL_ADDRESS);
     enter(0);
     assert_eq!(read(foreign), 0);
-    check_reset_of_device_1();
+    ok(cuDevicePrimaryCtxReset_v2(1));
+    assert_eq!(
+        cuDevicePrimaryCtxRetain((&mut MaybeUninit::uninit()).into(), 1),
+        Status::ILLEGAL_ADDRESS
+    );
 }
 
 /// Not a test of its own, because tests run at once and only one can have device 1.
 fn check_reset_of_device_1() {
-    ok(cuDevicePrimaryCtxReset_v2(1));
     enter(1);
     let (context, id) = (
         get(|context| cuCtxGetCurrent(context)),
