@@ -61,7 +61,7 @@ pub fn attribute(device: usize, number: i32) -> Option<u32> {
         71 => 65000,
         72 => 2_097_120,
         // Features that are present; the rest are absent.
-        15 | 19 | 31 | 32 | 41 | 44 | 78..=80 | 90 => 1,
+        15 | 19 | 31 | 32 | 41 | 44 | 78..=80 | 90 | 91 => 1,
         17..=147 => 0,
         _ => return None,
     })

@@ -152,7 +152,10 @@ fn module_require_loaded(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
 
 fn module_function(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<jlong> {
     let entry = handles::get::<ModuleEntry>(id)?;
-    let function = look_up(env, &entry, &name, "getFunction", Module::function)?;
+    let function = look_up(env, &entry, &name, "getFunction", |module, entered, name| {
+        DeviceState::of(module.context).queues.prepare(entered);
+        module.function(entered, name)
+    })?;
     adopt(&entry.module, &entry.functions, function)
 }
 
@@ -165,7 +168,7 @@ fn module_global(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<j
     adopt(
         module,
         &entry.globals,
-        Buffer::borrow(module.context, address, len, module.lifetime.clone()),
+        Buffer::variable(module.context, address, len, module.lifetime.clone()),
     )
 }
 

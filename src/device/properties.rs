@@ -14,6 +14,7 @@ const MAX_REGISTERS_PER_BLOCK: i32 = 12;
 const MULTIPROCESSOR_COUNT: i32 = 16;
 const CAPABILITY_MAJOR: i32 = 75;
 const CAPABILITY_MINOR: i32 = 76;
+const CAN_USE_HOST_POINTER: i32 = 91;
 const COOPERATIVE_LAUNCH: i32 = 95;
 const MAX_SHARED_MEMORY_OPTIN: i32 = 97;
 const MEMORY_POOLS_SUPPORTED: i32 = 115;
@@ -97,6 +98,11 @@ impl Device {
 
     pub fn has_memory_pools(&self) -> Result<bool> {
         Ok(self.driver.attribute(MEMORY_POOLS_SUPPORTED)? != 0)
+    }
+
+    /// Whether kernels find registered host memory at the host's own address.
+    pub fn uses_host_pointers(&self) -> Result<bool> {
+        Ok(self.driver.attribute(CAN_USE_HOST_POINTER)? != 0)
     }
 
     /// Whether this or any other library has made the device's primary context.

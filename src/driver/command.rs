@@ -59,4 +59,17 @@ impl HostCopy {
             len,
         }
     }
+
+    /// Its two sides, for a device that finds host memory at the host's own address.
+    pub fn addresses(self) -> DeviceCopy {
+        let (to, from) = match self.direction {
+            Direction::ToDevice => (self.device, self.host as u64),
+            Direction::ToHost => (self.host as u64, self.device),
+        };
+        DeviceCopy {
+            to,
+            from,
+            len: self.len,
+        }
+    }
 }

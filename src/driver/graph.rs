@@ -119,66 +119,87 @@ impl GraphBuilder {
 
     /// May make the driver wait for all the work on the device, and hold up every other thread.
     pub fn instantiate(self, current: &Current) -> Result<Graph> {
-        let (graph, _held) = (self.graph.get(current)?, self.hold_modules(current)?);
-        // SAFETY: the graph and its modules are live, and nothing else has the instantiation.
-        let executable = unsafe {
-            let raw = fetch(|raw| sys::cuGraphInstantiateWithFlags(raw, graph, 0))?;
-            Owned::new(current, raw, Some(sys::cuGraphExecDestroy))
-        };
         Ok(Graph {
-            executable,
+            executable: self.executable(current)?,
             source: self,
         })
     }
+
+    /// Makes the driver grow its memory for graphs now, and so wait for the device now, until
+    /// `count` graphs like this one fit in it.
+    pub fn reserve_room(self, current: &Current, count: usize) -> Result<()> {
+        let all = (0..count).map(|_| self.executable(current));
+        all.collect::<Result<Vec<_>>>().map(drop)
+    }
+
+    fn executable(&self, current: &Current) -> Result<Owned<CUgraphExec_st>> {
+        let (graph, _held) = (self.graph.get(current)?, self.hold_modules(current)?);
+        // SAFETY: the graph and its modules are live, and nothing else has the instantiation.
+        unsafe {
+            let raw = fetch(|raw| sys::cuGraphInstantiateWithFlags(raw, graph, 0))?;
+            Ok(Owned::new(current, raw, Some(sys::cuGraphExecDestroy)))
+        }
+    }
 }
 
-impl Graph {
-    /// Changes what some nodes do in later runs; each keeps its kind. Runs in flight keep their
-    /// own values.
-    pub fn rewrite<'a>(
-        &mut self,
-        current: &Current,
-        changes: impl Iterator<Item = (usize, Command<'a>)>,
-    ) -> Result<()> {
-        let (raw, context) = (self.executable.get(current)?, current.raw());
-        let mut held = self.source.hold_modules(current)?;
-        for (index, command) in changes {
-            let node = self.source.nodes[index].handle.0;
-            // SAFETY: the instantiation, its modules and the node are live, and the driver copies
-            // each description.
-            unsafe {
-                let set_copy = |copy| {
-                    check(sys::cuGraphExecMemcpyNodeSetParams(
-                        raw, node, &copy, context,
-                    ))
-                };
-                match command {
-                    Command::Copy(copy) => set_copy(device_copy(copy))?,
-                    Command::Host(copy) => set_copy(host_copy(copy))?,
-                    Command::Fill(fill) => check(sys::cuGraphExecMemsetNodeSetParams(
+/// Changes what a graph's nodes do in later runs. Runs in flight keep their own values.
+pub struct Rewrite<'a> {
+    graph: &'a mut Graph,
+    current: &'a Current,
+    held: HeldModules,
+}
+
+impl Rewrite<'_> {
+    /// The node keeps its kind.
+    #[inline]
+    pub fn set(&mut self, index: usize, command: Command) -> Result<()> {
+        let (current, Graph { executable, source }) = (self.current, &mut *self.graph);
+        let (raw, context) = (executable.get(current)?, current.raw());
+        let node = source.nodes[index].handle.0;
+        // SAFETY: the instantiation, its modules and the node are live, and the driver copies each
+        // description.
+        unsafe {
+            let set_copy = |copy| {
+                check(sys::cuGraphExecMemcpyNodeSetParams(
+                    raw, node, &copy, context,
+                ))
+            };
+            match command {
+                Command::Copy(copy) => set_copy(device_copy(copy))?,
+                Command::Host(copy) => set_copy(host_copy(copy))?,
+                Command::Fill(fill) => check(sys::cuGraphExecMemsetNodeSetParams(
+                    raw,
+                    node,
+                    &memset(fill),
+                    context,
+                ))?,
+                Command::Record(event) => {
+                    check(sys::cuGraphExecEventRecordNodeSetEvent(
                         raw,
                         node,
-                        &memset(fill),
-                        context,
-                    ))?,
-                    Command::Record(event) => {
-                        check(sys::cuGraphExecEventRecordNodeSetEvent(
-                            raw,
-                            node,
-                            event.raw(current)?,
-                        ))?;
-                        self.source.nodes[index].events[1] = Some(event.clone());
-                    }
-                    Command::Kernel(call) => {
-                        call.with_node(current, &mut held, |kernel| {
-                            sys::cuGraphExecKernelNodeSetParams(raw, node, kernel)
-                        })?;
-                        self.source.note_module(&call.function.module);
-                    }
+                        event.raw(current)?,
+                    ))?;
+                    source.nodes[index].events[1] = Some(event.clone());
+                }
+                Command::Kernel(call) => {
+                    call.with_node(current, &mut self.held, |kernel| {
+                        sys::cuGraphExecKernelNodeSetParams(raw, node, kernel)
+                    })?;
+                    source.note_module(&call.function.module);
                 }
             }
         }
         Ok(())
+    }
+}
+
+impl Graph {
+    pub fn rewrite<'a>(&'a mut self, current: &'a Current) -> Result<Rewrite<'a>> {
+        Ok(Rewrite {
+            held: self.source.hold_modules(current)?,
+            graph: self,
+            current,
+        })
     }
 
     /// Whether a node has ever named a function of the module.

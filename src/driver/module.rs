@@ -74,6 +74,12 @@ impl Module {
         })
     }
 
+    pub fn load_ptx(current: &Current, text: &str) -> Result<Self> {
+        let text = CString::new(format!("\n{text}")).map_err(|_| Status::INVALID_VALUE)?;
+        // SAFETY: it has a final NUL, and no binary image begins with a line break.
+        unsafe { Self::load(current, text.as_bytes(), &mut JitOptions::default()) }
+    }
+
     fn find<T: Default>(&self, current: &Current, name: &str, get: Lookup<T>) -> Result<T> {
         let mut held = HeldModules::default();
         let (module, name) = (held.hold(current, self)?, symbol(name)?);

@@ -21,6 +21,8 @@ pub struct Buffer {
     pub views: Views,
     /// Present if the buffer belongs to a stream.
     pub owner: Option<Owner>,
+    /// Whether it is a variable of a module.
+    pub is_variable: bool,
     /// What to give back on close; nothing for empty, foreign and module memory.
     memory: Mutex<Option<(&'static Pool, Memory)>>,
 }
@@ -91,24 +93,29 @@ impl Buffer {
 
     /// Memory of another library.
     pub fn foreign(context: &'static Context, address: u64, len: u64) -> Self {
-        Self::borrow(context, address, len, Arc::new(Lifetime::new(CLOSED)))
+        Self {
+            context,
+            address,
+            len,
+            lifetime: Arc::new(Lifetime::new(CLOSED)),
+            views: Views::default(),
+            owner: None,
+            is_variable: false,
+            memory: Mutex::new(None),
+        }
     }
 
-    /// Memory that lasts as long as something else does.
-    pub fn borrow(
+    /// A variable of the module that has this lifetime.
+    pub fn variable(
         context: &'static Context,
         address: u64,
         len: u64,
         lifetime: Arc<Lifetime>,
     ) -> Self {
         Self {
-            context,
-            address,
-            len,
             lifetime,
-            views: Views::default(),
-            owner: None,
-            memory: Mutex::new(None),
+            is_variable: true,
+            ..Self::foreign(context, address, len)
         }
     }
 

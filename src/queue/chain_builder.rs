@@ -2,12 +2,17 @@
 //!
 //! About one new graph in 40 makes the driver wait for all the work on the device, and hold up
 //! every other thread meanwhile. With a kernel that runs until the program stops it, that would be
-//! for ever. So chains are built only while every stream is idle and locked.
+//! for ever. So chains are built only while every stream is idle and locked. Another library's
+//! streams cannot be seen, so the memory whose growth causes that wait is also reserved beforehand.
 
 use super::chains::MOST_FOR_A_DEVICE;
+use super::copy_kernel::CopyKernel;
 use super::pacer;
-use super::stream_queue::{Common, Locked, Queue};
+use super::common::Common;
+use super::stream_queue::{Locked, Queue};
 use crate::device::Entered;
+use crate::driver::{Fill, GraphBuilder};
+use crate::error::Result;
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -41,6 +46,17 @@ pub struct ChainBuilder {
     chains: AtomicUsize,
     /// The queues that chains have been built for.
     owners: Mutex<Vec<Weak<Queue>>>,
+}
+
+/// Makes room in the driver for the most chains that a device has. This waits for the device.
+pub fn reserve_room(entered: &Entered, kernel: &CopyKernel) -> Result<()> {
+    let nothing = Fill { to: 0, len: 0, value: 0, width: 1 };
+    let launch = kernel.fill(nothing).expect("the kernel takes the smallest fill");
+    let mut longest = GraphBuilder::new(entered)?;
+    for _ in 0..pacer::LONGEST {
+        longest.add(entered, launch.command())?;
+    }
+    Ok(longest.reserve_room(entered, MOST_FOR_A_DEVICE)?)
 }
 
 impl ChainBuilder {

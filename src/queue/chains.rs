@@ -6,17 +6,18 @@
 //! the same kinds of operation share one. Building a chain can stall the device, so this file only
 //! notes which are wanted, and [`chain_builder`](super::chain_builder) chooses the moment.
 
+use super::copy_kernel::CopyKernel;
 use super::freshness::Freshness;
-use super::operation::{self, Operation, mix};
+use super::operation::{KERNEL, Operation, mix};
 use crate::device::Entered;
-use crate::driver::{self, Graph, GraphBuilder};
+use crate::driver::{self, Command, Graph, GraphBuilder};
 use crate::error::Result;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Each chain takes about 100 KiB of device memory.
+/// Each chain takes about 200 KiB of device memory.
 const MOST_FOR_A_STREAM: usize = 96;
-pub const MOST_FOR_A_DEVICE: usize = 256;
+pub const MOST_FOR_A_DEVICE: usize = 128;
 /// A chain that has run within this many groups is not dropped to make room.
 const RECENT_GROUPS: u64 = 4096;
 /// A stream that has run nothing for this many nanoseconds gives its chains up to one in need.
@@ -32,7 +33,7 @@ const MOST_WANTED: usize = 32;
 const SHORTEST_SHARED: usize = 3;
 /// While several streams are busy, the device's chains are kept for the groups that gain most.
 const SHORTEST_WHEN_CROWDED: usize = 8;
-/// Fills, copies and events gain less from a chain than launches do.
+/// The driver's nodes for fills, copies and timed events gain less than those for kernels do.
 const SHORTEST_MIXED: usize = 6;
 
 /// Hashes of a group's [kinds](Operation::kind) and [patterns](Operation::pattern).
@@ -42,11 +43,50 @@ struct Key {
     pattern: u64,
 }
 
-impl Key {
-    fn of(group: &[Operation]) -> Self {
-        Self {
-            kinds: operation::kinds(group),
-            pattern: group.iter().map(Operation::pattern).fold(2, mix),
+/// Operations that are to run together.
+#[derive(Clone, Copy)]
+pub struct Group<'a> {
+    pub operations: &'a [Operation],
+    /// Present if it may stand in for the small fills and copies.
+    pub kernel: Option<&'static CopyKernel>,
+}
+
+impl Group<'_> {
+    fn len(self) -> usize {
+        self.operations.len()
+    }
+
+    fn key(self) -> Key {
+        let (mut kinds, mut pattern) = (1, 2);
+        for operation in self.operations {
+            let (kind, more) = match operation.by_kernel(self.kernel) {
+                Some(launch) => (KERNEL, launch.blocks().into()),
+                None => (operation.kind(), operation.pattern()),
+            };
+            (kinds, pattern) = (mix(kinds, kind), mix(pattern, more));
+        }
+        Key { kinds, pattern }
+    }
+
+    fn is_worth_a_chain(self, is_crowded: bool) -> bool {
+        let is_kernel = |operation: &Operation| {
+            operation.is_launch()
+                || self.kernel.is_some() && operation.is_untimed_record()
+                || operation.by_kernel(self.kernel).is_some()
+        };
+        if is_crowded {
+            self.len() >= SHORTEST_WHEN_CROWDED
+        } else {
+            self.len() >= SHORTEST_MIXED || self.operations.iter().all(is_kernel)
+        }
+    }
+
+    /// Lends what the node for one of the operations is to run.
+    #[inline]
+    fn with_command<T>(self, operation: &Operation, body: impl FnOnce(Command) -> T) -> T {
+        match operation.by_kernel(self.kernel) {
+            Some(launch) => body(launch.command()),
+            None => body(operation.command()),
         }
     }
 }
@@ -70,6 +110,7 @@ struct Wanted {
     key: Key,
     shared: bool,
     operations: Vec<Operation>,
+    kernel: Option<&'static CopyKernel>,
 }
 
 /// The chains of one stream. Runs of one graph never overlap, so streams cannot share them.
@@ -93,18 +134,15 @@ impl Chains {
     pub fn run(
         &mut self,
         entered: &Entered,
-        group: &[Operation],
+        group: Group,
         stream: &driver::Stream,
         is_crowded: bool,
     ) -> bool {
-        if is_crowded && group.len() < SHORTEST_WHEN_CROWDED {
-            return false;
-        }
-        if group.len() < SHORTEST_MIXED && !group.iter().all(Operation::is_launch) {
+        if !group.is_worth_a_chain(is_crowded) {
             return false;
         }
         self.groups += 1;
-        let key = Key::of(group);
+        let key = group.key();
         let Some(index) = self.choose(key, group) else {
             return false;
         };
@@ -128,7 +166,7 @@ impl Chains {
     }
 
     /// Finds the best chain for a group, and notes a better one that it could have.
-    fn choose(&mut self, key: Key, group: &[Operation]) -> Option<usize> {
+    fn choose(&mut self, key: Key, group: Group) -> Option<usize> {
         let fits =
             |chain: &Chain| chain.key.kinds == key.kinds && chain.operations.len() == group.len();
         let same = self
@@ -150,7 +188,7 @@ impl Chains {
         shared
     }
 
-    fn count_miss(&mut self, hash: u64, key: Key, shared: bool, group: &[Operation]) {
+    fn count_miss(&mut self, hash: u64, key: Key, shared: bool, group: Group) {
         if self.misses.len() == MOST_COUNTED {
             self.misses.clear();
         }
@@ -170,7 +208,8 @@ impl Chains {
             self.wanted.push(Wanted {
                 key,
                 shared,
-                operations: group.into(),
+                operations: group.operations.into(),
+                kernel: group.kernel,
             });
         }
     }
@@ -229,18 +268,19 @@ impl Chain {
         on_device: &'static AtomicUsize,
     ) -> Result<Self> {
         let Wanted {
-            shared, operations, ..
+            shared, operations, kernel, ..
         } = wanted;
+        let group = Group { operations: &operations, kernel };
         // A function's cache configuration may have changed since the chain was asked for.
-        let key = Key::of(&operations);
+        let key = group.key();
         let frees = operations
             .iter()
-            .any(Operation::names_memory)
+            .any(|operation| operation.names_memory() && operation.by_kernel(kernel).is_none())
             .then(|| entered.context.driver.frees());
         let freshness = Freshness::now(entered)?;
         let mut builder = GraphBuilder::new(entered)?;
         for operation in &operations {
-            builder.add(entered, operation.command())?;
+            group.with_command(operation, |command| builder.add(entered, command))?;
         }
         let graph = builder.instantiate(entered)?;
         on_device.fetch_add(1, Relaxed);
@@ -258,29 +298,28 @@ impl Chain {
     }
 
     /// Whether it would run as plain calls would.
-    fn is_fresh(&mut self, entered: &Entered, group: &[Operation], is_crowded: bool) -> bool {
+    fn is_fresh(&mut self, entered: &Entered, group: Group, is_crowded: bool) -> bool {
         self.frees
             .is_none_or(|frees| frees == entered.context.driver.frees())
             && self
                 .freshness
-                .holds(entered, group, is_crowded)
+                .holds(entered, group.operations, is_crowded)
                 .unwrap_or(false)
     }
 
     fn run(
         &mut self,
         entered: &Entered,
-        group: &[Operation],
+        group: Group,
         stream: &driver::Stream,
     ) -> Result<()> {
-        let pairs = self.operations.iter_mut().zip(group).enumerate();
-        let changes = pairs
-            .filter(|(_, (old, new))| **old != **new)
-            .map(|(index, (old, new))| {
+        let mut rewrite = self.graph.rewrite(entered)?;
+        for (index, (old, new)) in self.operations.iter_mut().zip(group.operations).enumerate() {
+            if old != new {
                 old.assign(new);
-                (index, new.command())
-            });
-        self.graph.rewrite(entered, changes)?;
+                group.with_command(new, |command| rewrite.set(index, command))?;
+            }
+        }
         self.runs += 1;
         Ok(self.graph.launch(entered, stream)?)
     }

@@ -66,7 +66,7 @@ pub fn fill(stream: &Arc<Stream>, to: &Span, value: u32, width: usize) -> Result
         };
         let record = |recording: &mut Recording| fill().map(|fill| recording.operations.push(fill));
         move_bytes(entered, stream, &[to], record, |locked| {
-            locked.add([fill()?])
+            locked.add_write(fill()?, &to.buffer)
         })
     })
 }
@@ -98,7 +98,7 @@ pub fn copy(stream: &Arc<Stream>, to: &Span, from: &Span, source: &QueueSet) -> 
         };
         move_bytes(entered, stream, &[to, from], record, |locked| {
             if is_local {
-                return locked.copy(copy);
+                return locked.copy(copy, &to.buffer);
             }
             locked.issue(|driver| driver.copy_from_peer(entered, copy, &source.context.driver))?;
             // Later work on the other device may rely on the source having been read.

@@ -8,12 +8,14 @@ use super::stream_queue::{Kind, Locked, Queue};
 use crate::device::Entered;
 use crate::driver;
 use crate::error::Result;
+use crate::memory::Buffer;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
-/// A larger upload is faster as a call of its own than as a node of a chain.
+/// A larger upload is faster as a call of its own than as a copy's node, or the copy kernel's.
 const LARGEST_QUEUED: usize = 1 << 10;
+const LARGEST_BY_KERNEL: usize = 16 << 10;
 
 const NOBODY: usize = 0;
 const SEVERAL: usize = 1;
@@ -81,7 +83,7 @@ impl EarlyUploads {
     pub fn note_visible(&self, queue: &Queue) {
         if queue.kind == Kind::Default {
             self.visible_until
-                .fetch_max(self.default.accepted(), AcqRel);
+                .fetch_max(self.default.progress.accepted(), AcqRel);
         }
     }
 
@@ -89,16 +91,16 @@ impl EarlyUploads {
     fn only_uploads_remain(&self) -> bool {
         let known = self
             .default
-            .finished()
+            .progress.finished()
             .max(self.only_uploads_until.load(Acquire));
-        self.default.accepted() <= known
+        self.default.progress.accepted() <= known
     }
 
     /// Whether the default stream's unfinished work lets an upload behind it return. A non-blocking
     /// stream has to wait for the upload. Behind a kernel that may take long, and only this thread
     /// would have had to wait for it.
     pub fn is_allowed(&self) -> bool {
-        let nothing_is_visible = self.visible_until.load(Acquire) <= self.default.finished();
+        let nothing_is_visible = self.visible_until.load(Acquire) <= self.default.progress.finished();
         let user = self.non_blocking_user.load(Acquire);
         self.only_uploads_remain() || nothing_is_visible && [NOBODY, this_thread()].contains(&user)
     }
@@ -106,8 +108,8 @@ impl EarlyUploads {
     /// Whether the default stream's latest operation is such an upload, and may not have finished.
     pub fn is_latest(&self) -> bool {
         let latest = self.latest.load(Acquire);
-        latest == self.default.accepted()
-            && latest > self.default.finished().max(self.arrived.load(Acquire))
+        latest == self.default.progress.accepted()
+            && latest > self.default.progress.finished().max(self.arrived.load(Acquire))
     }
 
     /// Puts a piece of an upload on the locked default stream, with the event behind it if the
@@ -117,21 +119,23 @@ impl EarlyUploads {
         entered: &Entered,
         locked: &mut Locked,
         piece: Operation,
+        to: &Buffer,
         len: usize,
         may_return: bool,
     ) -> Result<()> {
         let only_uploads = self.only_uploads_remain();
+        let gains = len <= LARGEST_QUEUED || len <= LARGEST_BY_KERNEL && locked.copies_by_kernel();
         match may_return.then(|| self.record(entered)).transpose()? {
-            Some(record) if len <= LARGEST_QUEUED => locked.add([piece, record])?,
+            Some(record) if gains && !to.is_variable => locked.add([piece, record])?,
             Some(record) => locked.run(&piece).and_then(|()| locked.run(&record))?,
             None => locked.run(&piece)?,
         }
         if may_return {
-            self.latest.store(self.default.accepted(), Release);
+            self.latest.store(self.default.progress.accepted(), Release);
         }
         if only_uploads {
             self.only_uploads_until
-                .store(self.default.accepted(), Release);
+                .store(self.default.progress.accepted(), Release);
         }
         Ok(())
     }
@@ -159,14 +163,14 @@ impl EarlyUploads {
 
     #[cold]
     fn wait_for(&self, entered: &Entered, latest: u64) -> Result<()> {
-        if self.default.submitted() < latest {
+        if self.default.progress.submitted() < latest {
             self.default.submit(entered);
         }
         entered.context.require_healthy()?;
         if let Some(event) = self
             .event
             .get()
-            .filter(|_| self.default.finished() < latest)
+            .filter(|_| self.default.progress.finished() < latest)
         {
             event.synchronize(entered)?;
         }

@@ -61,7 +61,7 @@ impl Event {
             // An earlier record must not reach the driver after this one.
             if let Some((queue, number)) = &*latest
                 && !Arc::ptr_eq(queue, &stream.queue)
-                && queue.submitted() < *number
+                && queue.progress.submitted() < *number
             {
                 queue.submit(entered);
             }
@@ -73,7 +73,7 @@ impl Event {
                     locked.run(&record)
                 }?;
                 self.queues.uploads.note_visible(&stream.queue);
-                *latest = Some((stream.queue.clone(), stream.queue.accepted()));
+                *latest = Some((stream.queue.clone(), stream.queue.progress.accepted()));
                 Ok(())
             })
         })
@@ -84,7 +84,7 @@ impl Event {
         let latest = self.latest.lock();
         latest
             .as_ref()
-            .filter(|(queue, number)| queue.submitted() < *number)
+            .filter(|(queue, number)| queue.progress.submitted() < *number)
             .map(|(queue, _)| queue.clone())
     }
 

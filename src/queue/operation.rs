@@ -1,5 +1,6 @@
 //! One piece of a stream's work, as queues, chains and recorded graphs keep it.
 
+use super::copy_kernel::{CopyKernel, CopyLaunch};
 use crate::device::Entered;
 use crate::driver::{self, Command, DeviceCopy, Direction, Fill};
 use crate::error::Result;
@@ -24,6 +25,9 @@ pub struct PinnedCopy {
     device: u64,
     host: PinnedSpan,
 }
+
+/// The [kind](Operation::kind) of a kernel's node with no cache configuration.
+pub const KERNEL: u64 = 1;
 
 /// Folds a word into a hash. A collision costs only time.
 #[inline]
@@ -75,8 +79,37 @@ impl Operation {
         }
     }
 
+    /// The launch of the copy kernel that does the same, if there is one.
+    #[inline]
+    pub fn by_kernel<'a>(&self, kernel: Option<&'a CopyKernel>) -> Option<CopyLaunch<'a>> {
+        let kernel = kernel?;
+        match self.command() {
+            Command::Fill(fill) => kernel.fill(fill),
+            Command::Copy(copy) => kernel.copy(copy),
+            Command::Host(copy) if kernel.reaches_host => kernel.copy(copy.addresses()),
+            _ => None,
+        }
+    }
+
+    /// About how many nanoseconds its call takes before it reaches the queue, beyond what a
+    /// launch's does.
+    #[inline]
+    pub fn preparation(&self) -> u64 {
+        match self {
+            Self::Host(copy) if copy.direction == Direction::ToDevice => {
+                1500 + copy.host.len as u64 / 4
+            }
+            Self::Host(_) => 1500,
+            _ => 0,
+        }
+    }
+
     pub fn is_launch(&self) -> bool {
         matches!(self, Self::Launch(_))
+    }
+
+    pub fn is_untimed_record(&self) -> bool {
+        matches!(self, Self::Record(event) if !event.keeps_time)
     }
 
     pub fn uses_stack(&self) -> bool {
@@ -93,7 +126,7 @@ impl Operation {
     pub fn kind(&self) -> u64 {
         match self {
             // A node may keep the cache configuration of the function that it was built with.
-            Self::Launch(launch) => 1 + 16 * launch.as_launch().function().cache_config() as u64,
+            Self::Launch(launch) => KERNEL + 16 * launch.as_launch().function().cache_config() as u64,
             Self::Copy(_) => 2,
             Self::Record(event) => 10 + u64::from(event.keeps_time),
             Self::Host(copy) => 4 + u64::from(copy.direction == Direction::ToHost),

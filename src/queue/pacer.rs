@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 /// The longest group. A loop of up to six kernels makes the same pattern in every one.
-const LONGEST: u32 = 60;
+pub const LONGEST: u32 = 60;
 /// A longer gap between calls, in nanoseconds, ends a run: a plain launch takes about as long.
 const PAUSE: u64 = 4000;
 /// With a mean gap above this, large groups would leave the device waiting for the host.

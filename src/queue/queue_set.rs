@@ -3,10 +3,12 @@
 //! No thread waits for one queue's lock while it has another's, or while it has the list of busy
 //! queues; the chain builder only tries them.
 
-use super::chain_builder::{ChainBuilder, Occasion};
+use super::chain_builder::{self, ChainBuilder, Occasion};
 use super::closed_work::ClosedWork;
+use super::common::Common;
+use super::copy_kernel::CopyKernel;
 use super::early_uploads::EarlyUploads;
-use super::stream_queue::{Common, Kind, Locked, Queue};
+use super::stream_queue::{Kind, Locked, Queue};
 use super::switch;
 use crate::device::{Context, Entered};
 use crate::driver;
@@ -16,7 +18,6 @@ use parking_lot::Mutex;
 use slotmap::{DefaultKey, DenseSlotMap};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -30,7 +31,7 @@ pub struct QueueSet {
     /// The queues, apart from the default stream's, that may have unfinished work. A queue is
     /// listed before it takes any.
     busy: Mutex<DenseSlotMap<DefaultKey, Arc<Queue>>>,
-    pub(super) closed_work: ClosedWork,
+    pub(super) closed_work: &'static ClosedWork,
     pub(super) uploads: EarlyUploads,
     builder: ChainBuilder,
     private_stream: OnceLock<driver::Stream>,
@@ -43,22 +44,16 @@ impl QueueSet {
         pool: &'static Pool,
     ) -> (&'static Self, Arc<driver::Stream>) {
         let (context, stream) = (entered.context, Arc::new(driver::Stream::legacy(entered)));
-        let common = Box::leak(Box::new(Common {
-            context,
-            pool,
-            blocking_held: AtomicUsize::new(0),
-            busy: AtomicUsize::new(0),
-            chains_wanted: AtomicBool::new(false),
-            last_pacer: Mutex::default(),
-        }));
-        let default = Queue::new(common, Kind::Default, stream.clone());
+        let common = Common::new(context, pool);
+        let progress = common.default_progress.clone();
+        let default = Queue::new(common, Kind::Default, stream.clone(), progress);
         let set = Self {
             context,
             pool,
             common,
             default: default.clone(),
             busy: Mutex::default(),
-            closed_work: ClosedWork::default(),
+            closed_work: &common.closed_work,
             uploads: EarlyUploads::new(default),
             builder: ChainBuilder::default(),
             private_stream: OnceLock::new(),
@@ -68,7 +63,19 @@ impl QueueSet {
 
     pub(super) fn open(&self, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Queue> {
         self.uploads.note_user(kind);
-        Queue::new(self.common, kind, stream)
+        Queue::new(self.common, kind, stream, Arc::default())
+    }
+
+    /// Does once what chains need and would make the driver wait for the device. It is called
+    /// before a kernel is looked up, since the first lookup waits for the device in any case.
+    pub fn prepare(&self, entered: &Entered) {
+        if switch::reason_off(None).is_none() {
+            // Work runs without either, so a failure is nobody's error.
+            self.common.copy_kernel.get_or_init(|| {
+                let kernel = CopyKernel::load(entered).ok();
+                kernel.inspect(|kernel| drop(chain_builder::reserve_room(entered, kernel)))
+            });
+        }
     }
 
     /// Releases the memory that closed streams, graphs and buffers no longer need.
@@ -182,7 +189,7 @@ impl QueueSet {
             // The caller may be about to unload one.
             locked.release_modules();
             drop(locked);
-            let latest = queue.submitted();
+            let latest = queue.progress.submitted();
             (queue, latest)
         };
         queues.map(submit).collect()
@@ -208,7 +215,7 @@ impl QueueSet {
         stream: &driver::Stream,
     ) -> Result<()> {
         let submitted = self.submit(entered, queue);
-        let latest = queue.submitted();
+        let latest = queue.progress.submitted();
         stream.synchronize(entered)?;
         self.note_finished(entered, queue, latest);
         submitted.and_then(|()| self.after_wait(entered))
@@ -229,7 +236,7 @@ impl QueueSet {
     ) -> Result<bool> {
         // Had the latest upload waited, it would have left this stream with nothing to wait for.
         if queue.kind == Kind::Blocking
-            && queue.finished() == queue.accepted()
+            && queue.progress.is_done()
             && self.uploads.is_latest()
             && !self.context.is_shared()
         {
@@ -241,7 +248,7 @@ impl QueueSet {
         });
         submitted &= queue.try_submit(entered);
         self.context.require_healthy()?;
-        let latest = queue.submitted();
+        let latest = queue.progress.submitted();
         let finished = submitted && stream.query(entered)?;
         if finished {
             self.note_finished(entered, queue, latest);
@@ -250,7 +257,7 @@ impl QueueSet {
     }
 
     pub(super) fn note_finished(&self, entered: &Entered, queue: &Arc<Queue>, operation: u64) {
-        queue.note_finished(operation);
+        queue.progress.note_finished(operation);
         if let Some(mut locked) = queue.try_lock(entered, Duration::ZERO)
             && locked.tidy_if_finished()
         {
@@ -289,7 +296,7 @@ impl QueueSet {
 
     /// Whether the default stream's operation of that number is known to have finished.
     pub fn has_finished(&self, operation: u64) -> bool {
-        operation <= self.default.finished()
+        operation <= self.default.progress.finished()
     }
 
     /// Waits until the data of every upload that has returned is on the device.

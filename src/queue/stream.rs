@@ -8,7 +8,7 @@ use crate::device::caller::{self, Role};
 use crate::device::{Context, Entered, Lifetime};
 use crate::driver::{self, Command, Direction, HostCopy, Status};
 use crate::error::{Error, Result};
-use crate::memory::{PinnedSpan, Pool};
+use crate::memory::{PinnedSpan, Pool, Span};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use super::stream_queue::CLOSED;
@@ -191,7 +191,7 @@ impl Stream {
                 return Ok(self.end.get().and_then(Weak::upgrade));
             };
             // Another library's work on the stream is not counted.
-            if self.queue.finished() == self.queue.accepted() && !self.context().is_shared() {
+            if self.queue.progress.is_done() && !self.context().is_shared() {
                 return Ok(None);
             }
             Ok(Some(record_new_event(entered, stream)?))
@@ -204,19 +204,20 @@ impl Stream {
     pub fn upload_piece(
         &self,
         entered: &Entered,
-        to: u64,
+        to: &Span,
+        offset: usize,
         data: PinnedSpan,
-        is_last: bool,
     ) -> Result<u64> {
-        let len = data.len;
-        let piece = Operation::pinned_copy(entered, Direction::ToDevice, to, data)?;
+        let (len, address) = (data.len, to.address + offset as u64);
+        let is_last = offset + len == to.len;
+        let piece = Operation::pinned_copy(entered, Direction::ToDevice, address, data)?;
         let added = self.add_work(entered, |locked| {
             // Another thread's work may have got ahead of the upload since it began.
             let may_return = is_last && self.queues.upload_is_hidden();
             self.queues
                 .uploads
-                .add(entered, locked, piece, len, may_return)?;
-            Ok((may_return, self.queue.accepted()))
+                .add(entered, locked, piece, &to.buffer, len, may_return)?;
+            Ok((may_return, self.queue.progress.accepted()))
         });
         // After a failure the caller uses the memory again, so no copy may be left running.
         let (may_return, number) = added.inspect_err(|_| drop(self.wait(entered)))?;
@@ -238,6 +239,26 @@ impl Stream {
             locked.issue(|stream| stream.run(entered, Command::Host(copy)))
         })?;
         drop(until_started);
+        self.wait_for_copy(entered)
+    }
+
+    /// As [`copy_and_wait`](Self::copy_and_wait), for a small download. It may run in one chain
+    /// with the work before it.
+    pub fn download(
+        &self,
+        entered: &Entered,
+        from: u64,
+        to: PinnedSpan,
+        until_started: impl Sized,
+    ) -> Result<()> {
+        let download = Operation::pinned_copy(entered, Direction::ToHost, from, to)?;
+        self.add_work(entered, |locked| locked.download(download))?;
+        drop(until_started);
+        self.wait_for_copy(entered)
+    }
+
+    /// The caller is to use the copy's memory again, so a wait that fails gets a second try.
+    fn wait_for_copy(&self, entered: &Entered) -> Result<()> {
         self.wait(entered).inspect_err(|_| drop(self.wait(entered)))
     }
 

@@ -1,24 +1,24 @@
 //! The work that one stream has accepted and not yet given to the driver.
-//!
-//! Operations are numbered as they are accepted, so that "has this been submitted" and "is this
-//! known to have finished" are comparisons that need no lock.
 
-use super::chains::Chains;
+use super::chains::{Chains, Group};
+use super::common::Common;
+use super::copy_kernel::CopyKernel;
 use super::operation::Operation;
 use super::overlap::ScratchMemory;
 use super::pacer::{self, Pacer};
+use super::progress::Progress;
 use super::switch;
 use super::watcher::{self, Watched};
-use crate::device::{Context, Entered};
+use crate::device::Entered;
 use crate::driver::{self, DeviceCopy, HeldModules, Status};
 use crate::error::{Error, Result};
 use crate::kernel::{Launch, StoredLaunch};
-use crate::memory::Pool;
+use crate::memory::Buffer;
 use parking_lot::{Mutex, MutexGuard};
 use slotmap::DefaultKey;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 pub const CLOSED: &str = "the stream is closed; close it only after its last use";
@@ -37,28 +37,6 @@ pub enum Kind {
     NonBlocking,
 }
 
-/// What the queues of one context have in common.
-pub struct Common {
-    pub context: &'static Context,
-    pub pool: &'static Pool,
-    /// How many queues of blocking streams hold work.
-    pub blocking_held: AtomicUsize,
-    /// How many queues, apart from the default stream's, may have unfinished work.
-    pub busy: AtomicUsize,
-    /// Set when a queue wants a chain built.
-    pub chains_wanted: AtomicBool,
-    /// What the stream that was closed last had learned, for programs with a stream for each task.
-    pub last_pacer: Mutex<Pacer>,
-}
-
-impl Common {
-    /// Whether several streams are busy, and so perhaps several threads.
-    #[inline]
-    pub fn is_crowded(&self) -> bool {
-        self.busy.load(Relaxed) > 1
-    }
-}
-
 pub struct Queue {
     common: &'static Common,
     pub kind: Kind,
@@ -66,10 +44,7 @@ pub struct Queue {
     /// Cleared only once the work is with the driver, or its loss is known to the context.
     holds_work: AtomicBool,
     held_since: AtomicU64,
-    /// Counts of operations. Only `finished` changes without the lock.
-    accepted: AtomicU64,
-    submitted: AtomicU64,
-    finished: AtomicU64,
+    pub progress: Arc<Progress>,
 }
 
 #[derive(Default)]
@@ -100,7 +75,7 @@ pub struct Locked<'a> {
 }
 
 impl Queue {
-    pub fn new(common: &'static Common, kind: Kind, stream: Arc<driver::Stream>) -> Arc<Self> {
+    pub fn new(common: &'static Common, kind: Kind, stream: Arc<driver::Stream>, progress: Arc<Progress>) -> Arc<Self> {
         Arc::new(Self {
             common,
             kind,
@@ -111,9 +86,7 @@ impl Queue {
             }),
             holds_work: AtomicBool::new(false),
             held_since: AtomicU64::new(0),
-            accepted: AtomicU64::new(0),
-            submitted: AtomicU64::new(0),
-            finished: AtomicU64::new(0),
+            progress,
         })
     }
 
@@ -166,30 +139,9 @@ impl Queue {
         self.holds_work.load(Acquire)
     }
 
-    /// The number of its latest operation.
-    #[inline(always)]
-    pub fn accepted(&self) -> u64 {
-        self.accepted.load(Acquire)
-    }
-
-    /// The number of the latest operation that the driver has.
-    pub fn submitted(&self) -> u64 {
-        self.submitted.load(Acquire)
-    }
-
-    /// The number of the latest operation that is known to have finished.
-    #[inline]
-    pub fn finished(&self) -> u64 {
-        self.finished.load(Acquire)
-    }
-
     /// Whether it may have unfinished work that the default stream would wait for.
     pub fn is_busy_and_blocking(&self) -> bool {
-        self.kind == Kind::Blocking && self.finished() < self.accepted()
-    }
-
-    pub fn note_finished(&self, operation: u64) {
-        self.finished.fetch_max(operation, AcqRel);
+        self.kind == Kind::Blocking && !self.progress.is_done()
     }
 
     /// Submits what it holds. If that is refused, the context is no longer healthy.
@@ -229,7 +181,7 @@ impl Queue {
         state.spare.extend(launches.rev());
         state.stack_bytes = None;
         state.pacer.end_group();
-        self.submitted.store(self.accepted.load(Relaxed), Release);
+        self.progress.note_all_submitted();
         if self.holds_work.load(Relaxed) {
             self.holds_work.store(false, Release);
             if self.kind == Kind::Blocking {
@@ -326,13 +278,13 @@ impl Locked<'_> {
             }
             None => launch.stored(),
         };
-        self.push([Operation::Launch(stored)])
+        self.push([Operation::Launch(stored)], false)
     }
 
     /// Queues the operations of one call, or gives them to the driver if nothing is being queued.
     pub fn add<const N: usize>(&mut self, operations: [Operation; N]) -> Result<()> {
         if self.may_queue() {
-            self.push(operations)
+            self.push(operations, false)
         } else {
             operations
                 .iter()
@@ -340,8 +292,44 @@ impl Locked<'_> {
         }
     }
 
+    /// Adds an operation that writes to `to`. The copy kernel must not write a module's variable,
+    /// which the next kernel may read through the cache for constants.
+    pub fn add_write(&mut self, operation: Operation, to: &Buffer) -> Result<()> {
+        if to.is_variable {
+            self.run(&operation)
+        } else {
+            self.add([operation])
+        }
+    }
+
+    /// Gives the driver a download that is about to be waited for, with what is queued.
+    pub fn download(&mut self, download: Operation) -> Result<()> {
+        if self.copies_by_kernel() {
+            self.push([download], true)
+        } else {
+            self.run(&download)
+        }
+    }
+
+    /// Whether a copy to or from pinned memory gains from being queued among launches.
+    pub fn copies_by_kernel(&self) -> bool {
+        self.may_queue() && self.copy_kernel().is_some_and(|kernel| kernel.reaches_host)
+    }
+
+    /// The copy kernel, unless another stream may be running a kernel. That one could leave it no
+    /// multiprocessor, where the driver's copy needs none.
+    fn copy_kernel(&self) -> Option<&'static CopyKernel> {
+        let Queue { common, kind, .. } = **self.queue;
+        let is_alone = |_: &_| {
+            common.busy.load(Relaxed) == usize::from(self.state.listed.is_some())
+                && (kind != Kind::NonBlocking || common.default_progress.is_done())
+                && common.closed_work.has_finished(self.entered)
+        };
+        common.copy_kernel.get()?.as_ref().filter(is_alone)
+    }
+
     /// Adds a copy within the device, whose ranges may overlap.
-    pub fn copy(&mut self, copy: DeviceCopy) -> Result<()> {
+    pub fn copy(&mut self, copy: DeviceCopy, to: &Buffer) -> Result<()> {
         match self
             .state
             .scratch
@@ -352,7 +340,7 @@ impl Locked<'_> {
                 let event = driver::Event::create(self.entered, driver::Event::DISABLE_TIMING)?;
                 self.run(&Operation::Record(Arc::new(event)))
             }
-            [whole] => self.add([Operation::Copy(whole)]),
+            [whole] => self.add_write(Operation::Copy(whole), to),
             ref pieces => pieces
                 .iter()
                 .try_for_each(|&piece| self.run(&Operation::Copy(piece))),
@@ -360,16 +348,17 @@ impl Locked<'_> {
     }
 
     #[inline(always)]
-    fn push<const N: usize>(&mut self, operations: [Operation; N]) -> Result<()> {
+    fn push<const N: usize>(&mut self, operations: [Operation; N], is_last: bool) -> Result<()> {
         let (now, queue, in_batch) = (pacer::now(), self.queue, self.state.open_batches > 0);
-        let accepted = queue.accepted.load(Relaxed);
-        if queue.finished() == accepted || !in_batch && self.state.pacer.has_paused(now) {
+        let called = now.saturating_sub(operations[0].preparation());
+        if queue.progress.is_done() || !in_batch && self.state.pacer.has_paused(called) {
             self.submit();
             self.entered.context.require_healthy()?;
         }
         let state = &mut *self.state;
         let asks_driver = state.stack_bytes.is_none() && operations[0].uses_stack();
-        let ends_group = state.pacer.add(now, operations[0].identity(), in_batch);
+        let ends_group = state.pacer.add(called, operations[0].identity(), in_batch);
+        state.pacer.resume(now);
         let mut own = N;
         for operation in operations {
             // Nothing has looked at an earlier record of the event, or it would not be here. The
@@ -382,12 +371,12 @@ impl Locked<'_> {
             }
             state.group.push(operation);
         }
-        queue.accepted.store(accepted + N as u64, Release);
+        queue.progress.accept(N as u64);
         if asks_driver && (!ends_group || queue.holds_work()) {
             state.stack_bytes = self.entered.stack_bytes().ok();
             state.pacer.resume(pacer::now());
         }
-        if !ends_group && self.hold(now) {
+        if !ends_group && !is_last && self.hold(now) {
             return Ok(());
         }
         let outcome = self.submit_group(own);
@@ -441,9 +430,8 @@ impl Locked<'_> {
             #[inline(always)]
             || call(stream, &mut state.modules),
         );
-        let count = queue.accepted.load(Relaxed) + 1;
-        queue.accepted.store(count, Release);
-        queue.submitted.store(count, Release);
+        queue.progress.accept(1);
+        queue.progress.note_all_submitted();
         outcome
     }
 
@@ -477,6 +465,10 @@ impl Locked<'_> {
             // restored, most kernels do not need it, and one that does faults as it would alone.
             let _ = entered.require_stack(bytes);
         }
+        // A group with no launch of the program's must not need a multiprocessor.
+        let launches = self.state.group.iter().filter(|work| work.is_launch()).count();
+        let is_mixed = (1..self.state.group.len()).contains(&launches);
+        let kernel = is_mixed.then(|| self.copy_kernel()).flatten();
         let State {
             stream: Some(stream),
             group,
@@ -487,7 +479,7 @@ impl Locked<'_> {
         else {
             return Ok(());
         };
-        let chained = group.is_empty() || chains.run(entered, group, stream, common.is_crowded());
+        let chained = group.is_empty() || chains.run(entered, Group { operations: group, kernel }, stream, common.is_crowded());
         if chains.wants_more() {
             common.chains_wanted.store(true, Relaxed);
         }
@@ -510,14 +502,14 @@ impl Locked<'_> {
 
     /// Whether the driver has finished all that it has been given.
     pub fn is_idle(&self) -> bool {
-        let submitted = self.queue.submitted();
+        let submitted = self.queue.progress.submitted();
         let is_done = |stream: &Arc<driver::Stream>| stream.query(self.entered) == Ok(true);
         // Other libraries use the default stream too, and any stream that has been shared.
         let is_private = self.queue.kind != Kind::Default && !self.entered.context.is_shared();
-        let known = is_private && self.queue.finished() == submitted;
+        let known = is_private && self.queue.progress.finished() == submitted;
         let idle = known || self.state.stream.as_ref().is_none_or(is_done);
         if idle {
-            self.queue.note_finished(submitted);
+            self.queue.progress.note_finished(submitted);
         }
         idle
     }
@@ -529,7 +521,7 @@ impl Locked<'_> {
     /// If all its work is known to have finished, gives up what it kept for that. Returns whether
     /// it can then leave the list of busy queues, where the chain builder finds it.
     pub fn tidy_if_finished(&mut self) -> bool {
-        let finished = self.queue.finished() == self.queue.accepted();
+        let finished = self.queue.progress.is_done();
         if finished {
             (self.state.scratch, self.state.modules) = Default::default();
         }

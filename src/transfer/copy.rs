@@ -92,6 +92,11 @@ impl Transfers {
     ) -> Result<()> {
         let is_small = span.len <= SLOTS.size;
         if is_small && let Some(mut slot) = SLOTS.lease(entered, 1) {
+            if direction == Direction::ToHost {
+                let (to, claim) = (slot.span(0..span.len), claim(entered, stream, span)?);
+                stream.download(entered, span.address, to, claim)?;
+                return host.exchange(direction, 0, slot.bytes(0..span.len));
+            }
             let buffer = slot.bytes(0..span.len);
             return through(entered, stream, span, direction, host, buffer);
         }

@@ -56,13 +56,7 @@ pub fn try_early(
     };
     let mut until = 0;
     let mut start = |offset: usize, len: usize| {
-        let is_last = offset + len == span.len;
-        until = default.upload_piece(
-            entered,
-            span.address + offset as u64,
-            lease.span(offset..offset + len),
-            is_last,
-        )?;
+        until = default.upload_piece(entered, span, offset, lease.span(offset..offset + len))?;
         Ok(())
     };
     let copiers = pipeline::copiers_for(span.len);

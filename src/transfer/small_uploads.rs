@@ -60,7 +60,7 @@ impl SmallUploads {
         let slot = &mut staged.slots[last];
         host.exchange(Direction::ToDevice, 0, slot.bytes(range.clone()))?;
         staged.until =
-            default.upload_piece(entered, span.address, slot.span(range.clone()), true)?;
+            default.upload_piece(entered, span, 0, slot.span(range.clone()))?;
         staged.used = range.end.next_multiple_of(ALIGNMENT);
         Ok(true)
     }
