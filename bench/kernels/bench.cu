@@ -53,6 +53,11 @@ extern "C" __global__ void saxpy(float *y, const float *x, float a, int n) {
   }
 }
 
+// A service's request: one block picks evenly spaced elements of the query.
+extern "C" __global__ void sample(float *hits, const float *query, int n) {
+  hits[threadIdx.x] = query[threadIdx.x * (n / blockDim.x)];
+}
+
 // The last two meet only a driver whose launch does nothing, so their signatures are all that counts.
 extern "C" __global__ void take16Buffers(u32 *, u32 *, u32 *, u32 *, u32 *, u32 *, u32 *, u32 *,
                                          u32 *, u32 *, u32 *, u32 *, u32 *, u32 *, u32 *, u32 *) {}

@@ -39,6 +39,10 @@ entry_points! {
     cuCtxSynchronize();
     cuMemAlloc_v2(*mut Handle, usize);
     cuMemFree_v2(Handle);
+    cuMemAllocFromPoolAsync(*mut Handle, usize, Handle, Handle);
+    cuMemFreeAsync(Handle, Handle);
+    cuMemPoolCreate(*mut Handle, *const [u32; 22]);
+    cuMemPoolSetAttribute(Handle, i32, *const u64);
     cuMemHostAlloc(*mut *mut c_void, usize, u32);
     cuMemsetD32Async(Handle, i32, usize, Handle);
     cuMemcpyHtoD_v2(Handle, *const c_void, usize);

@@ -87,6 +87,35 @@ natives! {
         })
     }
 
+    // What `cuMemAllocAsync` uses is such a pool, but one that gives its memory up at each wait.
+    fn poolCreate() -> Handle {
+        const RELEASE_THRESHOLD: i32 = 4;
+        let mut pinned_on_device_0 = [0; 22];
+        (pinned_on_device_0[0], pinned_on_device_0[2]) = (1, 1);
+        let pool = call!(cu.cuMemPoolCreate(new, &pinned_on_device_0))?;
+        call!(cu.cuMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &u64::MAX)).map(|()| pool)
+    }
+    fn allocateAndFreeAsync(pool: Handle, bytes: usize, stream: Handle) {
+        let address = call!(cu.cuMemAllocFromPoolAsync(new, bytes, pool, stream))?;
+        call!(cu.cuMemFreeAsync(address, stream))
+    }
+
+    // One request of `bench.ServiceBench`.
+    fn request(pool: Handle, function: Handle, query: jobject, count: usize, hits: jobject, hit_count: usize) {
+        let stream = call!(cu.cuStreamCreateWithPriority(new, 0, 0))?;
+        let (query_bytes, hit_bytes) = (count * size_of::<f32>(), hit_count * size_of::<f32>());
+        let input: Handle = call!(cu.cuMemAllocFromPoolAsync(new, query_bytes, pool, stream))?;
+        let output: Handle = call!(cu.cuMemAllocFromPoolAsync(new, hit_bytes, pool, stream))?;
+        env.with_array(query, |host| call!(cu.cuMemcpyHtoDAsync_v2(input, host, query_bytes, stream)))?;
+        let arguments = [&output, &input, &(count as i64)];
+        launch(cu, function, 1, hit_count as i32, stream, &arguments.map(std::ptr::from_ref))?;
+        // A download to pageable memory has arrived when the call returns.
+        env.with_array(hits, |host| call!(cu.cuMemcpyDtoHAsync_v2(host, output, hit_bytes, stream)))?;
+        call!(cu.cuMemFreeAsync(output, stream))?;
+        call!(cu.cuMemFreeAsync(input, stream))?;
+        call!(cu.cuStreamDestroy_v2(stream))
+    }
+
     // One run of `bench.Launches`, which explains the parameters, and the wait that follows it.
     fn launchRun(
         functions: *const Handle, pattern: *const [i64; 3], period: i32, arguments: *const [i64; ARGUMENT_WORDS],

@@ -94,7 +94,7 @@ final class Direct implements Binding {
         });
   }
 
-  private long function(String kernel) {
+  long function(String kernel) {
     return functions.computeIfAbsent(kernel, name -> moduleGetFunction(module, text(name)));
   }
 
@@ -143,9 +143,15 @@ final class Direct implements Binding {
 
   private static native void ctxSynchronize();
 
-  private static native long streamCreate();
+  static native long streamCreate();
 
-  private static native void streamDestroy(long stream);
+  static native void streamDestroy(long stream);
+
+  static native long poolCreate();
+
+  static native void allocateAndFreeAsync(long pool, long bytes, long stream);
+
+  static native void request(long pool, long function, float[] query, long count, float[] hits, long hitCount);
 
   private static native long eventCreate();
 

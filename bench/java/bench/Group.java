@@ -23,6 +23,8 @@ enum Group {
   COPY_2_CORES(CopyBench::onTwoCores),
   KINDS(() -> new KindsBench().run()),
   ALLOC(JobBench::allocation),
+  SERVICE(ServiceBench::run),
+  WAIT(WaitBench::run),
   PAUSE(PauseBench::measure),
   COMPILE(CompileBench::run),
   OVERHEAD(LaunchBench::overhead);

@@ -1,6 +1,7 @@
 package bench;
 
 import com.ibm.cuda.CudaException;
+import com.ibm.cuda.CudaStream;
 import java.nio.FloatBuffer;
 import java.util.Arrays;
 import java.util.SplittableRandom;
@@ -36,10 +37,10 @@ final class JobBench {
       allocation(table, Table.size(bytes), bytes);
     }
     DoubleStream powers = new SplittableRandom(1).doubles(Settings.scaled(256, 4), 12, 26);
-    allocation(
-        table,
-        "random, 4 KiB to 64 MiB",
-        powers.mapToInt(power -> (int) Math.pow(2, power)).toArray());
+    int[] random = powers.mapToInt(power -> (int) Math.pow(2, power)).toArray();
+    allocation(table, "random, 4 KiB to 64 MiB", random);
+    allocationOnAStream(table, "on a stream, 4 KiB", 4 << 10);
+    allocationOnAStream(table, "on a stream, random", random);
     // The driver carves small blocks out of a larger one, which a neighbor keeps mapped.
     Binding.Memory neighbor = Direct.INSTANCE.allocate(4 << 10);
     allocation(table, "4 KiB beside a live one", 4 << 10);
@@ -63,6 +64,31 @@ final class JobBench {
                   memory.free();
                 });
     table.row(label, Binding.race(work).run(250, sizes.length));
+  }
+
+  private static void allocationOnAStream(Table table, String label, int... sizes)
+      throws CudaException {
+    Direct.INSTANCE.synchronize();
+    long pool = Direct.poolCreate();
+    long theirs = Direct.streamCreate();
+    Action direct =
+        () -> {
+          for (int bytes : sizes) {
+            Direct.allocateAndFreeAsync(pool, bytes, theirs);
+          }
+        };
+    CudaStream stream = new CudaStream(Ferrocuda.DEVICE);
+    Action ours =
+        () -> {
+          for (int bytes : sizes) {
+            stream.allocate(bytes).close();
+          }
+        };
+    Race race =
+        new Race()
+            .add(Table.OURS, () -> new Contender(ours, stream::close))
+            .add(Table.DIRECT, () -> new Contender(direct, () -> Direct.streamDestroy(theirs)));
+    table.row(label, race.run(250, sizes.length));
   }
 
   private static Contender job(Binding binding, FloatBuffer x, FloatBuffer y, FloatBuffer result) {
