@@ -7,7 +7,7 @@ use crate::status::{Result, Status, require, valid};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, RwLock};
 
 pub const STACK_SIZE: usize = 0;
 pub const MALLOC_HEAP_SIZE: usize = 2;
@@ -30,6 +30,8 @@ pub struct Device {
     id: AtomicU64,
     /// Held while the context is made or destroyed.
     transition: Mutex<()>,
+    /// Read-locked by each call in the context, so that a reset can let those in progress end.
+    pub calls: RwLock<()>,
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
@@ -80,6 +82,7 @@ impl Device {
             first_fault: OnceLock::new(),
             id: AtomicU64::new(0),
             transition: Mutex::new(()),
+            calls: RwLock::new(()),
         }
     }
 
@@ -119,6 +122,7 @@ impl Device {
         self.id.store(0, Ordering::Release);
         self.fault
             .store(Status::CONTEXT_IS_DESTROYED.0, Ordering::Release);
+        drop(self.calls.write());
         release();
         self.cache_config.store(0, Ordering::Relaxed);
         self.heap_used.store(false, Ordering::Relaxed);

@@ -35,6 +35,8 @@ pub struct Function {
     local_bytes: usize,
     /// Whether the size of the stack may matter to it.
     pub uses_stack: bool,
+    /// Whether it may run until the host or another kernel tells it to stop.
+    pub may_wait: bool,
     /// The dynamic shared memory that the driver accepts at present.
     shared_bytes_allowed: AtomicU32,
     /// A compiled-in block size, where the image shows it.
@@ -87,6 +89,7 @@ impl Function {
             static_shared_bytes: get(STATIC_SHARED_BYTES)?,
             local_bytes,
             uses_stack: may_grow_stack || local_bytes > 0,
+            may_wait: !entry.is_some_and(|entry| entry.never_waits),
             shared_bytes_allowed: AtomicU32::new(get(MAX_DYNAMIC_SHARED_BYTES)?),
             block: entry.and_then(|entry| entry.block),
             cluster,

@@ -36,7 +36,8 @@ pub struct EarlyUploads {
     arrived: AtomicU64,
     /// Up to here, all that has not finished is uploads.
     only_uploads_until: AtomicU64,
-    /// The latest operation whose end the host can see: an event, a callback or a pinned copy.
+    /// The latest operation that the host can deal with unseen: an event, a callback, a pinned
+    /// copy, or a kernel that may be waiting for another thread's work.
     visible_until: AtomicU64,
     /// The one thread that has ever used a non-blocking stream, or else `NOBODY` or `SEVERAL`.
     non_blocking_user: AtomicUsize,
@@ -79,11 +80,11 @@ impl EarlyUploads {
         }
     }
 
-    /// Notes that the host can see the end of the latest operation of a locked queue.
+    /// Notes that the latest operation of a locked queue is one for `visible_until`.
+    #[inline]
     pub fn note_visible(&self, queue: &Queue) {
         if queue.kind == Kind::Default {
-            self.visible_until
-                .fetch_max(self.default.progress.accepted(), AcqRel);
+            self.visible_until.store(queue.progress.accepted(), Release);
         }
     }
 

@@ -73,7 +73,11 @@ impl<Pack: FnMut(&mut LaunchGuard, &mut [u64]) -> Result<()>> Request<'_, Pack> 
                 if guard.must_claim {
                     return Ok(false);
                 }
-                locked.launch(launch).map(|()| true)
+                locked.launch(launch)?;
+                if self.function.may_wait {
+                    self.stream.queues.uploads.note_visible(locked.queue());
+                }
+                Ok(true)
             },
         )
     }

@@ -94,6 +94,7 @@ fn in_context(symbol: &'static str, body: impl FnOnce(&'static Device) -> Result
     call(symbol, || {
         require(!IN_CALLBACK.get(), Status::NOT_PERMITTED)?;
         let device = by_context(CURRENT.get())?;
+        let _in_progress = device.calls.read();
         device.health()?;
         body(device)
     })

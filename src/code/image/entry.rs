@@ -15,4 +15,6 @@ pub struct Entry {
     /// From `.blocksareclusters`: a launch's grid counts clusters, of the size that is compiled
     /// in, and not blocks.
     pub blocks_are_clusters: bool,
+    /// Whether its code shows that it cannot wait for the host or another kernel to write memory.
+    pub never_waits: bool,
 }

@@ -118,15 +118,15 @@ pub fn entries(text: &[u8]) -> Result<Entries> {
     let mut found = Entries::new();
     while tokens.any(|token| token == b".entry") {
         let name = tokens.next().and_then(|name| str::from_utf8(name).ok());
-        if let (Some(name), Some(entry)) = (name, read_head(&mut tokens)?) {
+        if let (Some(name), Some(entry)) = (name, read_kernel(&mut tokens)?) {
             fallible::insert(&mut found, fallible::string(&[name])?, entry)?;
         }
     }
     Ok(found)
 }
 
-/// Reads from a kernel's name to its body. Gives `None` for a declaration, which has no body.
-fn read_head<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Result<Option<Entry>> {
+/// Reads a kernel from its name on. Gives `None` for a declaration, which has no body.
+fn read_kernel<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Result<Option<Entry>> {
     let mut entry = Entry::default();
     if tokens.next_if(|&token| token == b"(").is_some() {
         while tokens.peek().is_some_and(|&token| token != b")") {
@@ -138,7 +138,10 @@ fn read_head<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Resul
     }
     while let Some(token) = tokens.next() {
         match token {
-            b"{" => return Ok(Some(entry)),
+            b"{" => {
+                entry.never_waits = !may_wait(tokens);
+                return Ok(Some(entry));
+            }
             b";" => break,
             // The one directive here that ends in a semicolon.
             b".pragma" => drop(tokens.find(|&token| token == b";")),
@@ -150,6 +153,25 @@ fn read_head<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Resul
         }
     }
     Ok(None)
+}
+
+/// Reads a body to its end, and returns whether it has a call, or may read memory afresh in a loop.
+fn may_wait<'a>(body: impl Iterator<Item = &'a [u8]>) -> bool {
+    let (mut depth, mut has_label, mut loops, mut rereads) = (1, false, false, false);
+    for token in body {
+        match token {
+            b"{" => depth += 1,
+            b"}" if depth == 1 => break,
+            b"}" => depth -= 1,
+            b":" => has_label = true,
+            b"bra" | b"brx" => loops |= has_label,
+            b"call" => (loops, rereads) = (true, true),
+            b"atom" | b"membar" | b"fence" | b".volatile" | b".relaxed" | b".acquire" | b".cv"
+            | b".cg" => rereads = true,
+            _ => {}
+        }
+    }
+    loops && rereads
 }
 
 fn classify<'a>(parameter: impl Iterator<Item = &'a [u8]>) -> Class {
@@ -205,12 +227,36 @@ mod tests {
         let k = Entry {
             classes: vec![Integer, Floating, Untyped, Untyped],
             block: Some([8, 4, 1]),
-            blocks_are_clusters: false,
+            ..plain()
         };
         assert_eq!(
             found.unwrap(),
-            Entries::from([("%bare".into(), Entry::default()), ("k".into(), k)])
+            Entries::from([("%bare".into(), plain()), ("k".into(), k)])
         );
+    }
+
+    fn plain() -> Entry {
+        Entry {
+            never_waits: true,
+            ..Entry::default()
+        }
+    }
+
+    #[test]
+    fn tells_the_kernels_that_may_wait_for_a_write() {
+        for (body, never_waits) in [
+            ("@p bra END; atom.global.add.u32 a, [b], 1; END: ret;", true),
+            ("L: ld.global.v2.u32 {a, b}, [c]; @p bra L;", true),
+            ("L: { ld.volatile.global.u32 a, [b]; } @p bra L;", false),
+            ("{ } L: ld.acquire.sys.u32 a, [b]; @p bra.uni L;", false),
+            ("L: atom.global.cas.b32 a, [b], 0, 1; @p bra L;", false),
+            ("call.uni wait, ();", false),
+        ] {
+            let text = format!(".entry k() {{ {body} }} .entry next() {{ call f; }}");
+            let found = entries(text.as_bytes()).unwrap();
+            assert_eq!(found["k"].never_waits, never_waits, "{body}");
+            assert!(!found["next"].never_waits);
+        }
     }
 
     fn kernel(parameters: &str, directives: &str) -> Entry {
@@ -241,6 +287,7 @@ mod tests {
                     classes: vec![Floating],
                     block: Some([8, 2, 1]),
                     blocks_are_clusters: [before, after].contains(&".blocksareclusters"),
+                    ..plain()
                 };
                 let head = format!("{before} .reqntid 8, 2 {after}");
                 assert_eq!(kernel(".param .f32 x", &head), expected, "{head}");

@@ -331,12 +331,13 @@ class BatchSubmissionTest extends QueueingTest {
   void chainsThatTheDriverWillNotRewriteAreSeldomRebuilt() throws Exception {
     prepare();
     CudaBuffer target = buffer(4);
+    long before = Emulator.calls("cuGraphInstantiateWithFlags");
     Emulator.failEveryCall("cuGraphExecMemsetNodeSetParams", RAW_OPERATING_SYSTEM);
     for (int round = 1; round <= 600; round++) {
       int value = round;
       once(stream, () -> fillEightTimes(target, value));
     }
-    long built = Emulator.calls("cuGraphInstantiateWithFlags");
+    long built = Emulator.calls("cuGraphInstantiateWithFlags") - before;
     assertTrue(built > 0 && built < 20, built + " chains were built");
     assertEquals(600, intsOf(target)[0]);
   }

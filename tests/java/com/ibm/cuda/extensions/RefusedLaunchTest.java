@@ -252,7 +252,16 @@ class RefusedLaunchTest extends QueueingTest {
                   sequence.launchFold(ONE_THREAD.withStream(stream), words, random.nextInt()).run();
                 }
               });
+          // With no launch among them, fills get the driver's own nodes.
+          repeat(
+              stream,
+              () -> {
+                for (int i = 0; i < 8; i++) {
+                  scratch.fillAsync(random.nextInt(), stream);
+                }
+              });
           words.verify();
+          scratch.verify();
           return Emulator.disarm() != null;
         });
     repeat(stream, () -> mixedRun(stream, scratch, event));

@@ -247,6 +247,28 @@ class ResetTest extends QueueingTest {
     }
   }
 
+  /** The library's own thread submits what a program has left, at about the time of this reset. */
+  @Test
+  @OwnJvm(options = OtherLibrary.JVM_OPTION, seconds = 110)
+  void aResetJustAfterLaunchesIsSurvived() throws Exception {
+    OtherLibrary other = OtherLibrary.load();
+    for (int micros = 0; micros <= 90; micros += 10) {
+      prepare();
+      repeat(stream, () -> sequence.fold(stream, words, 50));
+      try (CudaBatch batch = stream.batch()) {
+        sequence.fold(stream, words, 50);
+        for (long start = System.nanoTime(); System.nanoTime() - start < 1000L * micros; ) {
+          Thread.onSpinWait();
+        }
+        other.reset();
+      }
+      assertReset(words::verify);
+    }
+    prepare();
+    sequence.fold(stream, words, 50);
+    words.verify();
+  }
+
   @Test
   @Tag("emulator")
   @OwnJvm(emulator = true)
