@@ -94,7 +94,10 @@ impl Device {
 
     /// Kills the context. The first fault stays.
     pub fn kill(&self, fault: Status) {
-        self.first_fault.get_or_init(|| fault);
+        // Work that a reset has skipped is no kernel's fault.
+        if fault != Status::CONTEXT_IS_DESTROYED {
+            self.first_fault.get_or_init(|| fault);
+        }
         let _ = self
             .fault
             .compare_exchange(0, fault.0, Ordering::AcqRel, Ordering::Acquire);
