@@ -17,6 +17,7 @@ const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 2, 2048, 64, 0];
 pub struct Device {
     pub ordinal: usize,
     pub context: Handle,
+    pub flags: AtomicU32,
     pub cache_config: AtomicU32,
     pub heap_used: AtomicBool,
     /// The ordinals of the devices whose memory this one may reach.
@@ -74,6 +75,7 @@ impl Device {
         Self {
             ordinal,
             context: handles::fresh(),
+            flags: AtomicU32::new(0),
             cache_config: AtomicU32::new(0),
             heap_used: AtomicBool::new(false),
             peers: Mutex::default(),

@@ -35,13 +35,14 @@ mod launch;
 mod leaks;
 mod linker;
 mod module;
+mod parking;
 mod stream;
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, jint};
 use jni::{JavaVM, NativeMethod};
 use std::ffi::c_void;
 
-const TABLES: [&[NativeMethod]; 11] = [
+const TABLES: [&[NativeMethod]; 12] = [
     buffer::NATIVES,
     cuda::NATIVES,
     device::NATIVES,
@@ -52,6 +53,7 @@ const TABLES: [&[NativeMethod]; 11] = [
     leaks::NATIVES,
     linker::NATIVES,
     module::NATIVES,
+    parking::NATIVES,
     stream::NATIVES,
 ];
 

@@ -152,10 +152,16 @@ fn module_require_loaded(_: &mut Env, _: JClass, id: jlong) -> Result<()> {
 
 fn module_function(env: &mut Env, _: JClass, id: jlong, name: JString) -> Result<jlong> {
     let entry = handles::get::<ModuleEntry>(id)?;
-    let function = look_up(env, &entry, &name, "getFunction", |module, entered, name| {
-        DeviceState::of(module.context).queues.prepare(entered);
-        module.function(entered, name)
-    })?;
+    let function = look_up(
+        env,
+        &entry,
+        &name,
+        "getFunction",
+        |module, entered, name| {
+            DeviceState::of(module.context).queues.prepare(entered);
+            module.function(entered, name)
+        },
+    )?;
     adopt(&entry.module, &entry.functions, function)
 }
 

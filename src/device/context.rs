@@ -29,6 +29,7 @@ pub struct Context {
     pub accessors: ContextSet,
     /// Whether this context's kernels have ever been let into another's memory.
     has_peers: AtomicBool,
+    may_print: AtomicBool,
     fault: OnceLock<Fault>,
     shared: AtomicUsize,
     /// Counts the limits and cache configurations that the program has set.
@@ -65,6 +66,7 @@ impl Context {
             driver: driver::Context::retain(device.driver)?,
             accessors: ContextSet::default(),
             has_peers: AtomicBool::new(false),
+            may_print: AtomicBool::new(false),
             fault: OnceLock::new(),
             shared: AtomicUsize::new(0),
             settings_changed: AtomicU64::new(0),
@@ -196,6 +198,15 @@ impl Context {
     /// Whether work can still run in it.
     pub fn is_usable(&self) -> bool {
         self.fault.get().is_none() && !self.driver.is_destroyed()
+    }
+
+    /// Whether a module whose kernels may call `printf` has ever been loaded.
+    pub fn may_print(&self) -> bool {
+        self.may_print.load(SeqCst)
+    }
+
+    pub fn note_may_print(&self) {
+        self.may_print.store(true, SeqCst);
     }
 
     pub fn share(&'static self) -> Sharing {

@@ -6,6 +6,7 @@ use super::ffi;
 use super::status::Status;
 use cust::context::CurrentContext;
 use cust::sys::{self, CUcontext, CUctx_st};
+use parking_lot::{Mutex, MutexGuard};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -19,6 +20,8 @@ pub struct Context {
     may_stay_current: bool,
     destroyed: AtomicBool,
     frees: AtomicU64,
+    /// How many threads are in [`Current::synchronize_asleep`] with the flags changed.
+    sleepers: Mutex<usize>,
 }
 
 /// Shows that a context exists and is current on this thread. Dropping it puts back the context
@@ -50,6 +53,7 @@ impl Context {
             may_stay_current: device.raw() == 0,
             destroyed: AtomicBool::new(false),
             frees: AtomicU64::new(0),
+            sleepers: Mutex::new(0),
         })
     }
 
@@ -140,6 +144,29 @@ impl Current {
 
     pub fn synchronize(&self) -> Result<()> {
         Ok(CurrentContext::synchronize()?)
+    }
+
+    /// As [`synchronize`](Self::synchronize), but the thread sleeps. That is a setting of the
+    /// whole context, so it is changed only meanwhile, and not if the program has chosen one.
+    pub fn synchronize_asleep(&self) -> Result<()> {
+        const SCHEDULING: u32 = 7;
+        const BLOCKING_SYNC: u32 = 4;
+        // SAFETY: `fetch` supplies the only pointer.
+        let flags = || fetch(|flags| unsafe { sys::cuCtxGetFlags(flags) });
+        let set = |flags| check(ffi::cuCtxSetFlags(flags));
+        let mut sleepers = self.context.sleepers.lock();
+        let is_automatic = |flags: &u32| flags & SCHEDULING == 0;
+        let sleeps = *sleepers > 0
+            || (flags().ok().filter(is_automatic))
+                .is_some_and(|old| set(old | BLOCKING_SYNC).is_ok());
+        *sleepers += usize::from(sleeps);
+        let outcome = MutexGuard::unlocked(&mut sleepers, || self.synchronize());
+        *sleepers -= usize::from(sleeps);
+        if sleeps && *sleepers == 0 {
+            // A failure leaves waits a little slower, and nothing else.
+            let _ = flags().and_then(|flags| set(flags & !SCHEDULING));
+        }
+        outcome
     }
 
     /// Free and total bytes.

@@ -55,6 +55,7 @@ unsafe extern "C" {
     pub fn cuGetErrorString(status: c_int, text: *mut *const c_char) -> CUresult;
     pub fn cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: CUdevice) -> CUresult;
     pub fn cuCtxGetId(context: CUcontext, id: *mut u64) -> CUresult;
+    pub safe fn cuCtxSetFlags(flags: u32) -> CUresult;
     pub fn cuCtxGetLimit(value: *mut usize, limit: c_int) -> CUresult;
     pub safe fn cuCtxSetLimit(limit: c_int, value: usize) -> CUresult;
     pub fn cuCtxGetCacheConfig(config: *mut c_int) -> CUresult;

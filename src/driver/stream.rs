@@ -13,6 +13,7 @@ use cust::stream::StreamFlags;
 use cust::sys::{self, CUstream, CUstream_st};
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 pub struct Stream(Owned<CUstream_st>);
 
@@ -89,6 +90,12 @@ impl Stream {
     pub fn record(&self, current: &Current, event: &Event) -> Result<()> {
         // SAFETY: the stream and the event are live.
         check(unsafe { sys::cuEventRecord(event.raw(current)?, self.raw(current)?) })
+    }
+
+    /// An event behind the work so far.
+    pub fn record_new_event(&self, current: &Current) -> Result<Arc<Event>> {
+        let event = Event::create(current, Event::DISABLE_TIMING)?;
+        self.record(current, &event).map(|()| Arc::new(event))
     }
 
     #[inline(always)]

@@ -39,6 +39,9 @@ impl Module {
         *report = Some(Report::default());
         let image = Image::new(bytes, false)?;
         let entries = image.entries(entered.context.device.capability()?)?;
+        if image.may_print() {
+            entered.context.note_may_print();
+        }
         let mut options = jit::options(settings, true)?;
         // SAFETY: an `Image` has been checked to be whole.
         let loaded = unsafe { driver::Module::load(entered, image.bytes(), &mut options) };

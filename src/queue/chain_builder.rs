@@ -6,9 +6,9 @@
 //! streams cannot be seen, so the memory whose growth causes that wait is also reserved beforehand.
 
 use super::chains::MOST_FOR_A_DEVICE;
+use super::common::Common;
 use super::copy_kernel::CopyKernel;
 use super::pacer;
-use super::common::Common;
 use super::stream_queue::{Locked, Queue};
 use crate::device::Entered;
 use crate::driver::{Fill, GraphBuilder};
@@ -50,8 +50,15 @@ pub struct ChainBuilder {
 
 /// Makes room in the driver for the most chains that a device has. This waits for the device.
 pub fn reserve_room(entered: &Entered, kernel: &CopyKernel) -> Result<()> {
-    let nothing = Fill { to: 0, len: 0, value: 0, width: 1 };
-    let launch = kernel.fill(nothing).expect("the kernel takes the smallest fill");
+    let nothing = Fill {
+        to: 0,
+        len: 0,
+        value: 0,
+        width: 1,
+    };
+    let launch = kernel
+        .fill(nothing)
+        .expect("the kernel takes the smallest fill");
     let mut longest = GraphBuilder::new(entered)?;
     for _ in 0..pacer::LONGEST {
         longest.add(entered, launch.command())?;

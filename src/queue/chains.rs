@@ -268,9 +268,15 @@ impl Chain {
         on_device: &'static AtomicUsize,
     ) -> Result<Self> {
         let Wanted {
-            shared, operations, kernel, ..
+            shared,
+            operations,
+            kernel,
+            ..
         } = wanted;
-        let group = Group { operations: &operations, kernel };
+        let group = Group {
+            operations: &operations,
+            kernel,
+        };
         // A function's cache configuration may have changed since the chain was asked for.
         let key = group.key();
         let frees = operations
@@ -307,12 +313,7 @@ impl Chain {
                 .unwrap_or(false)
     }
 
-    fn run(
-        &mut self,
-        entered: &Entered,
-        group: Group,
-        stream: &driver::Stream,
-    ) -> Result<()> {
+    fn run(&mut self, entered: &Entered, group: Group, stream: &driver::Stream) -> Result<()> {
         let mut rewrite = self.graph.rewrite(entered)?;
         for (index, (old, new)) in self.operations.iter_mut().zip(group.operations).enumerate() {
             if old != new {

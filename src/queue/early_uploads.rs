@@ -4,6 +4,7 @@
 //! that stream, and could tell, first waits for the event: the wait that the upload did not make.
 
 use super::operation::Operation;
+use super::polling;
 use super::stream_queue::{Kind, Locked, Queue};
 use crate::device::Entered;
 use crate::driver;
@@ -92,7 +93,8 @@ impl EarlyUploads {
     fn only_uploads_remain(&self) -> bool {
         let known = self
             .default
-            .progress.finished()
+            .progress
+            .finished()
             .max(self.only_uploads_until.load(Acquire));
         self.default.progress.accepted() <= known
     }
@@ -101,7 +103,8 @@ impl EarlyUploads {
     /// stream has to wait for the upload. Behind a kernel that may take long, and only this thread
     /// would have had to wait for it.
     pub fn is_allowed(&self) -> bool {
-        let nothing_is_visible = self.visible_until.load(Acquire) <= self.default.progress.finished();
+        let nothing_is_visible =
+            self.visible_until.load(Acquire) <= self.default.progress.finished();
         let user = self.non_blocking_user.load(Acquire);
         self.only_uploads_remain() || nothing_is_visible && [NOBODY, this_thread()].contains(&user)
     }
@@ -110,7 +113,12 @@ impl EarlyUploads {
     pub fn is_latest(&self) -> bool {
         let latest = self.latest.load(Acquire);
         latest == self.default.progress.accepted()
-            && latest > self.default.progress.finished().max(self.arrived.load(Acquire))
+            && latest
+                > self
+                    .default
+                    .progress
+                    .finished()
+                    .max(self.arrived.load(Acquire))
     }
 
     /// Puts a piece of an upload on the locked default stream, with the event behind it if the
@@ -173,7 +181,7 @@ impl EarlyUploads {
             .get()
             .filter(|_| self.default.progress.finished() < latest)
         {
-            event.synchronize(entered)?;
+            polling::for_event(entered, event, || self.latest.load(Acquire) != latest)?;
         }
         self.arrived.fetch_max(latest, AcqRel);
         Ok(())

@@ -1,14 +1,17 @@
 //! Events, whose records may still be in a queue.
 
 use super::operation::Operation;
+use super::poller::{Question, Subject};
+use super::polling;
 use super::queue_set::QueueSet;
 use super::stream::{self, Callback, Stream};
 use super::stream_queue::Queue;
-use crate::device::Entered;
+use crate::device::{Context, Entered};
 use crate::driver::{self, Status};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub const CLOSED: &str = "the event is closed; close it only after its last use";
 
@@ -17,6 +20,7 @@ pub struct Event {
     driver: Arc<driver::Event>,
     /// An event that sleeps or is shared between processes is not put in a chain.
     can_be_queued: bool,
+    records: AtomicU64,
     /// Where it was last recorded, and the number of that operation.
     latest: Mutex<Option<(Arc<Queue>, u64)>>,
 }
@@ -38,6 +42,7 @@ impl Event {
                     .reclaiming(|| driver::Event::create(entered, flags))?,
             ),
             can_be_queued: flags & !driver::Event::DISABLE_TIMING == 0,
+            records: AtomicU64::new(0),
             latest: Mutex::new(None),
         })
     }
@@ -73,6 +78,7 @@ impl Event {
                     locked.run(&record)
                 }?;
                 self.queues.uploads.note_visible(&stream.queue);
+                self.records.fetch_add(1, Relaxed);
                 *latest = Some((stream.queue.clone(), stream.queue.progress.accepted()));
                 Ok(())
             })
@@ -110,7 +116,10 @@ impl Event {
         self.enter("synchronizing an event", |entered| {
             let latest = self.latest.lock().clone();
             self.submit(entered)?;
-            self.driver.synchronize(entered)?;
+            let records = self.records.load(Relaxed);
+            polling::for_event(entered, &self.driver, || {
+                self.records.load(Relaxed) != records
+            })?;
             // A record on another stream meanwhile would mean that this one was not waited for.
             let is_same = |(queue, number): &(Arc<Queue>, u64)| {
                 self.latest
@@ -123,6 +132,20 @@ impl Event {
             }
             self.queues.after_wait(entered)
         })
+    }
+
+    pub fn context(&self) -> &'static Context {
+        self.queues.context
+    }
+
+    /// Submits the latest record, and gives a way to ask whether it has happened or been replaced.
+    pub fn question(self: &Arc<Self>, entered: &Entered) -> Result<(Subject, Question)> {
+        self.submit(entered)?;
+        let (event, records) = (self.clone(), self.records.load(Relaxed));
+        let question = move |entered: &Entered| {
+            Ok(event.records.load(Relaxed) != records || event.driver.query(entered)?)
+        };
+        Ok(((Arc::as_ptr(self) as usize, records), Box::new(question)))
     }
 
     pub fn milliseconds_since(&self, start: &Self) -> Result<f32> {

@@ -126,7 +126,9 @@ impl Operation {
     pub fn kind(&self) -> u64 {
         match self {
             // A node may keep the cache configuration of the function that it was built with.
-            Self::Launch(launch) => KERNEL + 16 * launch.as_launch().function().cache_config() as u64,
+            Self::Launch(launch) => {
+                KERNEL + 16 * launch.as_launch().function().cache_config() as u64
+            }
             Self::Copy(_) => 2,
             Self::Record(event) => 10 + u64::from(event.keeps_time),
             Self::Host(copy) => 4 + u64::from(copy.direction == Direction::ToHost),

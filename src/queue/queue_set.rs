@@ -8,6 +8,8 @@ use super::closed_work::ClosedWork;
 use super::common::Common;
 use super::copy_kernel::CopyKernel;
 use super::early_uploads::EarlyUploads;
+use super::pending::Pending;
+use super::polling;
 use super::stream_queue::{Kind, Locked, Queue};
 use super::switch;
 use crate::device::{Context, Entered};
@@ -21,12 +23,14 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+/// A queue, and the number of the latest operation that it has submitted.
+type Submitted = (Arc<Queue>, u64);
 type Queues = SmallVec<[Arc<Queue>; 4]>;
 
 pub struct QueueSet {
     pub context: &'static Context,
     pub pool: &'static Pool,
-    common: &'static Common,
+    pub(super) common: &'static Common,
     pub(super) default: Arc<Queue>,
     /// The queues, apart from the default stream's, that may have unfinished work. A queue is
     /// listed before it takes any.
@@ -177,8 +181,8 @@ impl QueueSet {
         self.context.require_healthy()
     }
 
-    /// Returns the queues with the number of each one's latest operation.
-    fn lock_each(&self, entered: &Entered) -> SmallVec<[(Arc<Queue>, u64); 4]> {
+    /// The default stream's comes last.
+    fn lock_each(&self, entered: &Entered) -> SmallVec<[Submitted; 4]> {
         let queues = self
             .busy_queues(|_| true)
             .into_iter()
@@ -199,7 +203,19 @@ impl QueueSet {
     /// since the device is then still running the rest.
     pub fn synchronize(&'static self, entered: &Entered) -> Result<()> {
         let (queues, closed) = (self.lock_each(entered), self.closed_work.latest());
-        entered.synchronize()?;
+        // Only the driver can wait for other libraries' work too. Work that keeps coming is left
+        // to it as well, since a queue's state then says nothing of what came before.
+        let mut rest = &queues[..];
+        let is_followed = |(queue, latest): &Submitted| queue.progress.submitted() != *latest;
+        let is_brief = polling::within(polling::AWAKE, || {
+            self.context.require_healthy()?;
+            Ok(self.skip_finished(entered, &mut rest) || rest.first().is_some_and(is_followed))
+        });
+        if is_brief.unwrap_or(true) {
+            entered.synchronize()?;
+        } else {
+            entered.synchronize_asleep()?;
+        }
         self.closed_work.forget_up_to(closed);
         queues
             .iter()
@@ -207,17 +223,42 @@ impl QueueSet {
         self.after_wait(entered)
     }
 
+    /// Whether the library's own work on the device finishes within the limit.
+    pub fn becomes_idle(&self, entered: &Entered, limit: Duration) -> Result<bool> {
+        let mut rest = &self.lock_each(entered)[..];
+        polling::within(limit, || Ok(self.skip_finished(entered, &mut rest)))
+    }
+
+    /// Moves past the work that has finished. Returns whether none is left, of closed streams too.
+    fn skip_finished(&self, entered: &Entered, rest: &mut &[Submitted]) -> bool {
+        while let [(queue, latest), others @ ..] = rest {
+            let lock = || queue.try_lock(entered, Duration::ZERO);
+            if queue.progress.finished() < *latest && !lock().is_some_and(|locked| locked.is_idle())
+            {
+                return false;
+            }
+            *rest = others;
+        }
+        self.closed_work.has_finished(entered)
+    }
+
     /// Waits for one stream, also if queued work has been refused.
     pub(super) fn wait(
         &'static self,
         entered: &Entered,
         queue: &Arc<Queue>,
-        stream: &driver::Stream,
+        stream: Arc<driver::Stream>,
     ) -> Result<()> {
         let submitted = self.submit(entered, queue);
-        let latest = queue.progress.submitted();
-        stream.synchronize(entered)?;
-        self.note_finished(entered, queue, latest);
+        let mut pending = Pending::new(self.common, queue.clone(), stream);
+        // Only at its own waits does the driver print what kernels have printed, and shrink a pool.
+        if polling::until(|| pending.has_finished(entered)).is_err()
+            || self.context.may_print()
+            || self.pool.for_streams.is_in_use()
+        {
+            pending.synchronize(entered)?;
+        }
+        self.note_finished(entered, queue, pending.latest);
         submitted.and_then(|()| self.after_wait(entered))
     }
 

@@ -2,6 +2,8 @@
 
 use super::operation::Operation;
 use super::overlap::ScratchMemory;
+use super::pending::Pending;
+use super::poller::{Question, Subject};
 use super::queue_set::QueueSet;
 use super::stream_queue::{Kind, Locked, Queue, closed};
 use crate::device::caller::{self, Role};
@@ -194,7 +196,7 @@ impl Stream {
             if self.queue.progress.is_done() && !self.context().is_shared() {
                 return Ok(None);
             }
-            Ok(Some(record_new_event(entered, stream)?))
+            Ok(Some(stream.record_new_event(entered)?))
         })
     }
 
@@ -265,9 +267,7 @@ impl Stream {
     /// Whether all work has finished.
     pub fn query(&self) -> Result<bool> {
         self.context()
-            .enter_outside_recording("querying a stream", |entered| {
-                self.queues.query(entered, &self.queue, &*self.driver()?)
-            })
+            .enter_outside_recording("querying a stream", |entered| self.is_idle(entered))
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -276,7 +276,31 @@ impl Stream {
     }
 
     pub fn wait(&self, entered: &Entered) -> Result<()> {
-        self.queues.wait(entered, &self.queue, &*self.driver()?)
+        self.queues.wait(entered, &self.queue, self.driver()?)
+    }
+
+    /// Submits the work so far, and gives a way to ask whether it has finished.
+    pub fn question(&self, entered: &Entered) -> Result<(Subject, Question)> {
+        self.queues.submit(entered, &self.queue)?;
+        let mut pending = Pending::new(self.queues.common, self.queue.clone(), self.driver()?);
+        let subject = (self.id(), pending.latest);
+        Ok((
+            subject,
+            Box::new(move |entered| pending.has_finished(entered)),
+        ))
+    }
+
+    /// Whether it is the default stream, or may have to wait for that.
+    pub fn follows_unfinished_default(&self) -> bool {
+        match self.queue.kind {
+            Kind::Default => true,
+            Kind::Blocking => !self.queues.default.progress.is_done(),
+            Kind::NonBlocking => false,
+        }
+    }
+
+    pub fn is_idle(&self, entered: &Entered) -> Result<bool> {
+        self.queues.query(entered, &self.queue, &*self.driver()?)
     }
 
     /// Waits for all that new work on the stream would come after.
@@ -284,7 +308,7 @@ impl Stream {
         if self.queue.kind == Kind::Blocking {
             // A wait for this stream covers the default stream only if an operation follows that.
             self.add_work(entered, |locked| {
-                locked.issue(|stream| record_new_event(entered, stream).map(drop))
+                locked.issue(|stream| stream.record_new_event(entered).map(drop))
             })?;
         }
         self.queues.uploads.before_work(entered, self.queue.kind)?;
@@ -341,7 +365,7 @@ impl Stream {
     }
 
     fn leave_running(&self, entered: &Entered, stream: &driver::Stream, scratch: ScratchMemory) {
-        let end = record_new_event(entered, stream).ok();
+        let end = stream.record_new_event(entered).ok();
         match &end {
             Some(event) => _ = self.end.set(Arc::downgrade(event)),
             // Nothing could be put behind the work of the buffers that the stream still owns.
@@ -349,14 +373,6 @@ impl Stream {
         }
         self.queues.closed_work.add(entered, end, Box::new(scratch));
     }
-}
-
-fn record_new_event(
-    entered: &Entered,
-    stream: &driver::Stream,
-) -> Result<Arc<driver::Event>, Status> {
-    let event = driver::Event::create(entered, driver::Event::DISABLE_TIMING)?;
-    stream.record(entered, &event).map(|()| Arc::new(event))
 }
 
 fn kind_of(flags: u32) -> Kind {

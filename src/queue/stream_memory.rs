@@ -4,6 +4,7 @@
 //! Work on another stream first *moves* it: that stream waits for an event on the owner, and
 //! becomes the owner. So the buffer can be freed in its owner's order, with no wait on the host.
 
+use super::polling;
 use super::queue_set::QueueSet;
 use super::stream::Stream;
 use super::stream_queue::Kind;
@@ -50,7 +51,7 @@ pub fn wait_for(entered: &Entered, buffer: &Buffer) -> Result<()> {
         return Ok(());
     };
     let end = end_of(&as_stream(&owner), buffer)?;
-    Ok(end.map_or(Ok(()), |end| end.synchronize(entered))?)
+    end.map_or(Ok(()), |end| polling::for_event(entered, &end, || false))
 }
 
 pub fn allocate(entered: &Entered, stream: &Arc<Stream>, len: u64) -> Result<Buffer> {

@@ -75,7 +75,12 @@ pub struct Locked<'a> {
 }
 
 impl Queue {
-    pub fn new(common: &'static Common, kind: Kind, stream: Arc<driver::Stream>, progress: Arc<Progress>) -> Arc<Self> {
+    pub fn new(
+        common: &'static Common,
+        kind: Kind,
+        stream: Arc<driver::Stream>,
+        progress: Arc<Progress>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             common,
             kind,
@@ -337,8 +342,8 @@ impl Locked<'_> {
         {
             // A copy onto itself moves nothing, but like any work it puts streams in order.
             [] => {
-                let event = driver::Event::create(self.entered, driver::Event::DISABLE_TIMING)?;
-                self.run(&Operation::Record(Arc::new(event)))
+                let entered = self.entered;
+                self.issue(|stream| stream.record_new_event(entered).map(drop))
             }
             [whole] => self.add_write(Operation::Copy(whole), to),
             ref pieces => pieces
@@ -466,7 +471,12 @@ impl Locked<'_> {
             let _ = entered.require_stack(bytes);
         }
         // A group with no launch of the program's must not need a multiprocessor.
-        let launches = self.state.group.iter().filter(|work| work.is_launch()).count();
+        let launches = self
+            .state
+            .group
+            .iter()
+            .filter(|work| work.is_launch())
+            .count();
         let is_mixed = (1..self.state.group.len()).contains(&launches);
         let kernel = is_mixed.then(|| self.copy_kernel()).flatten();
         let State {
@@ -479,7 +489,16 @@ impl Locked<'_> {
         else {
             return Ok(());
         };
-        let chained = group.is_empty() || chains.run(entered, Group { operations: group, kernel }, stream, common.is_crowded());
+        let chained = group.is_empty()
+            || chains.run(
+                entered,
+                Group {
+                    operations: group,
+                    kernel,
+                },
+                stream,
+                common.is_crowded(),
+            );
         if chains.wants_more() {
             common.chains_wanted.store(true, Relaxed);
         }

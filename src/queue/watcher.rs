@@ -1,7 +1,7 @@
 //! Submits the work that a program has left in a queue.
 //!
 //! One background thread looks at the queues that were used lately, every few tens of
-//! microseconds, and sleeps for good once there are none. The driver blocks a submission to a
+//! microseconds, and sleeps once there are none. The driver blocks a submission to a
 //! stream that is far behind, so a thread that submits first hands the looking on to another.
 
 use super::pacer;
@@ -18,6 +18,8 @@ const OVERDUE: u64 = 50_000;
 /// thread costs the caller as much as a launch does, so a busy program should not have to.
 const QUIET: u64 = 2_000_000;
 const MOST_SLEEPING: usize = 2;
+/// A thread that has not been needed for this long ends.
+const LONGEST_SLEEP: Duration = Duration::from_secs(3);
 
 pub trait Watched: Send + Sync {
     /// Whether it holds work from before `time` that no thread is busy with.
@@ -84,8 +86,11 @@ fn serve() {
             look(&mut state);
         } else if state.sleeping < MOST_SLEEPING {
             state.sleeping += 1;
-            SUMMONS.wait(&mut state);
+            let has_expired = SUMMONS.wait_for(&mut state, LONGEST_SLEEP).timed_out();
             state.sleeping -= 1;
+            if has_expired {
+                return;
+            }
             state.is_waking = false;
         } else {
             return;

@@ -2,6 +2,7 @@
 //! closing, unloading, sharing and changing settings.
 
 mod host_memory;
+pub mod parking;
 mod release;
 mod settings;
 mod sharing;

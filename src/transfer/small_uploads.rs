@@ -59,8 +59,7 @@ impl SmallUploads {
         let (range, last) = (staged.used..staged.used + span.len, staged.slots.len() - 1);
         let slot = &mut staged.slots[last];
         host.exchange(Direction::ToDevice, 0, slot.bytes(range.clone()))?;
-        staged.until =
-            default.upload_piece(entered, span, 0, slot.span(range.clone()))?;
+        staged.until = default.upload_piece(entered, span, 0, slot.span(range.clone()))?;
         staged.used = range.end.next_multiple_of(ALIGNMENT);
         Ok(true)
     }

@@ -151,7 +151,8 @@ final class Direct implements Binding {
 
   static native void allocateAndFreeAsync(long pool, long bytes, long stream);
 
-  static native void request(long pool, long function, float[] query, long count, float[] hits, long hitCount);
+  static native void request(
+      long pool, long function, float[] query, long count, float[] hits, long hitCount);
 
   private static native long eventCreate();
 

@@ -78,8 +78,10 @@ final class ServiceBench {
             Table.time(each),
             Table.time(theirs.each),
             Table.ratio(theirs.each / each),
-            Table.time(Race.median(beside.stream().map(turn -> turn.p99).collect(Collectors.toList()))),
-            Table.time(Race.median(alone.stream().map(turn -> turn.p99).collect(Collectors.toList())))));
+            Table.time(
+                Race.median(beside.stream().map(turn -> turn.p99).collect(Collectors.toList()))),
+            Table.time(
+                Race.median(alone.stream().map(turn -> turn.p99).collect(Collectors.toList())))));
   }
 
   /** A number of requests, which the threads share. */
@@ -93,7 +95,9 @@ final class ServiceBench {
       int share = Math.max(1, requests / workers.count);
       Action serve =
           () -> {
-            for (int own = 0, index; own < share && (index = next.getAndIncrement()) < requests; own++) {
+            for (int own = 0, index;
+                own < share && (index = next.getAndIncrement()) < requests;
+                own++) {
               long start = System.nanoTime();
               float[] hits = request.call();
               times[index] = System.nanoTime() - start;

@@ -64,6 +64,20 @@ pub extern "C" fn cuCtxSynchronize() -> Status {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn cuCtxGetFlags(flags: Out<u32>) -> Status {
+    in_context("cuCtxGetFlags", |device| {
+        flags.put(device.flags.load(Relaxed))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuCtxSetFlags(flags: u32) -> Status {
+    in_context("cuCtxSetFlags", |device| {
+        valid([0, 1, 2, 4].contains(&(flags & 7))).map(|()| device.flags.store(flags, Relaxed))
+    })
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn cuCtxGetLimit(value: Out<u64>, limit: u32) -> Status {
     in_context("cuCtxGetLimit", |device| {
         value.put(device.limit(limit as usize)?)

@@ -92,6 +92,12 @@ impl Image {
         self.ptx().is_none_or(may_grow_stack)
     }
 
+    /// Whether its kernels may call `printf`. A fat binary may be compressed.
+    pub fn may_print(&self) -> bool {
+        self.bytes().starts_with(fat_binary::MAGIC)
+            || memmem::find(self.bytes(), b"vprintf").is_some()
+    }
+
     /// Whether it names the device runtime's launch functions. A chain cannot carry such kernels.
     pub fn launches_kernels(&self) -> bool {
         ["cudaLaunchDevice", "__cudaCDP", "cudaGraphLaunch"]

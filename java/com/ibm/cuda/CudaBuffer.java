@@ -158,7 +158,11 @@ public final class CudaBuffer implements AutoCloseable {
     if (watch == null) {
       region.closeView();
     } else {
-      watch.close(this, Native::bufferClose);
+      VirtualThreads.await(
+          VirtualThreads.CLOSE,
+          region.id,
+          Native.DEFAULT_STREAM,
+          () -> watch.close(this, Native::bufferClose));
     }
   }
 

@@ -567,7 +567,13 @@ public final class CudaDevice {
    * @throws CudaException if that work failed
    */
   public void synchronize() throws CudaException {
-    Native.deviceSynchronize(id());
+    int device = id();
+    awaitIdle(() -> Native.deviceSynchronize(device));
+  }
+
+  /** Makes a call that waits for all the work on this device. */
+  void awaitIdle(VirtualThreads.Call call) throws CudaException {
+    VirtualThreads.await(VirtualThreads.DEVICE, getDeviceId(), Native.DEFAULT_STREAM, call);
   }
 
   /**

@@ -85,7 +85,8 @@ public final class CudaEvent implements AutoCloseable {
    * @throws CudaException if the work before it failed
    */
   public void synchronize() throws CudaException {
-    Native.eventSynchronize(id);
+    VirtualThreads.await(
+        VirtualThreads.EVENT, id, Native.DEFAULT_STREAM, () -> Native.eventSynchronize(id));
   }
 
   /**

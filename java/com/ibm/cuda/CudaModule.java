@@ -272,7 +272,7 @@ public final class CudaModule implements AutoCloseable {
    * @throws CudaException if that work failed; the module is unloaded all the same
    */
   public void unload() throws CudaException {
-    watch.close(this, Native::moduleUnload);
+    device.awaitIdle(() -> watch.close(this, Native::moduleUnload));
   }
 
   /**

@@ -107,7 +107,7 @@ public final class CudaStream implements AutoCloseable {
    * @throws CudaException if it failed
    */
   public void synchronize() throws CudaException {
-    Native.streamSynchronize(id);
+    VirtualThreads.await(VirtualThreads.STREAM, id, id, () -> Native.streamSynchronize(id));
   }
 
   /**

@@ -24,6 +24,8 @@ final class Native {
 
   static native void turnQueueOff();
 
+  static native int adviseWait(int awaited, long id, long stream, Consumer<Throwable> wake);
+
   static native ByteBuffer pinnedAllocate(int length) throws CudaException;
 
   static native long pinnedAddress(ByteBuffer buffer);

@@ -92,8 +92,12 @@ final class Region {
   void copy(boolean up, Object array, Element element, int arrayLength, int from, int to)
       throws CudaException {
     checkRange(from, to, arrayLength);
-    Native.bufferCopyArray(
-        id, view, offset, admit(to - from, element.size), up, array, from, idOf(null));
+    long bytes = admit(to - from, element.size);
+    await(() -> Native.bufferCopyArray(id, view, offset, bytes, up, array, from, idOf(null)));
+  }
+
+  private void await(VirtualThreads.Call copy) throws CudaException {
+    VirtualThreads.await(VirtualThreads.COPY, id, idOf(null), copy);
   }
 
   void copy(boolean up, Buffer buffer) throws CudaException {
@@ -103,15 +107,20 @@ final class Region {
     long bytes = admit(up, window, element);
     if (window.hasArray()) {
       int first = window.arrayOffset() + window.position();
-      Native.bufferCopyArray(id, view, offset, bytes, up, window.array(), first, idOf(null));
+      await(
+          () ->
+              Native.bufferCopyArray(
+                  id, view, offset, bytes, up, window.array(), first, idOf(null)));
     } else if (window.isDirect()) {
       Native.checkMapping(window, start(window, element), bytes);
       element.requireAccessible(window);
       int swap = element.isSwapped(window) ? element.size : 1;
-      Native.bufferCopyDirect(
-          id, view, offset, bytes, up, window, start(window, element), swap, idOf(null));
+      long from = start(window, element);
+      await(
+          () ->
+              Native.bufferCopyDirect(id, view, offset, bytes, up, window, from, swap, idOf(null)));
     } else {
-      Native.bufferCopyHeap(id, view, offset, bytes, up, window.slice(), idOf(null));
+      await(() -> Native.bufferCopyHeap(id, view, offset, bytes, up, window.slice(), idOf(null)));
     }
     buffer.position(window.limit());
   }

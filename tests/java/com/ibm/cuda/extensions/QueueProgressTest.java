@@ -72,7 +72,7 @@ class QueueProgressTest extends QueueingTest {
   @NeedsQueue
   @EnabledOnOs(OS.LINUX)
   @OwnJvm
-  void theQueuesThreadSleepsInAnIdleProcess() throws Exception {
+  void theQueuesThreadSleepsAndThenEndsInAnIdleProcess() throws Exception {
     prepare();
     repeat(stream, () -> sequence.fold(stream, words, 50));
     assertQueueThreadRests();
@@ -80,6 +80,9 @@ class QueueProgressTest extends QueueingTest {
       sequence.fold(stream, words, FEW);
       assertQueueThreadRests();
     }
+    assertEventually("the thread has ended", () -> queueThreadActivity().isEmpty());
+    repeat(stream, () -> sequence.fold(stream, words, 50));
+    assertFalse(queueThreadActivity().isEmpty(), "no thread has taken its place");
     words.verify();
   }
 
