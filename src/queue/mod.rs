@@ -28,6 +28,7 @@ pub mod polling;
 mod progress;
 mod queue_set;
 mod recording;
+mod spare_streams;
 mod stream;
 pub mod stream_memory;
 mod stream_queue;

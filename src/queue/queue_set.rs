@@ -10,6 +10,7 @@ use super::copy_kernel::CopyKernel;
 use super::early_uploads::EarlyUploads;
 use super::pending::Pending;
 use super::polling;
+use super::spare_streams::SpareStreams;
 use super::stream_queue::{Kind, Locked, Queue};
 use super::switch;
 use crate::device::{Context, Entered};
@@ -37,6 +38,7 @@ pub struct QueueSet {
     busy: Mutex<DenseSlotMap<DefaultKey, Arc<Queue>>>,
     pub(super) closed_work: &'static ClosedWork,
     pub(super) uploads: EarlyUploads,
+    pub(super) spare_streams: SpareStreams,
     builder: ChainBuilder,
     private_stream: OnceLock<driver::Stream>,
 }
@@ -59,6 +61,7 @@ impl QueueSet {
             busy: Mutex::default(),
             closed_work: &common.closed_work,
             uploads: EarlyUploads::new(default),
+            spare_streams: SpareStreams::default(),
             builder: ChainBuilder::default(),
             private_stream: OnceLock::new(),
         };
@@ -85,6 +88,7 @@ impl QueueSet {
     /// Releases the memory that closed streams, graphs and buffers no longer need.
     pub fn release_finished(&self, entered: &Entered) {
         self.closed_work.forget_finished(entered);
+        self.spare_streams.clear();
     }
 
     /// Whether more memory may be free once the device's work has finished.

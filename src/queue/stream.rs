@@ -5,6 +5,7 @@ use super::overlap::ScratchMemory;
 use super::pending::Pending;
 use super::poller::{Question, Subject};
 use super::queue_set::QueueSet;
+use super::spare_streams::Options;
 use super::stream_queue::{Kind, Locked, Queue, closed};
 use crate::device::caller::{self, Role};
 use crate::device::{Context, Entered, Lifetime};
@@ -25,6 +26,8 @@ pub struct Stream {
     /// The queue owns it. This is for the calls that must not keep the queue locked.
     driver: Weak<driver::Stream>,
     lifetime: Lifetime,
+    /// Absent for the default stream and for another library's.
+    options: Option<Options>,
     /// If it was closed with work unfinished, an event behind that work for as long as it runs.
     end: OnceLock<Weak<driver::Event>>,
 }
@@ -36,24 +39,23 @@ impl Stream {
     /// Makes the entered context's default stream, and with it the context's [`QueueSet`].
     pub fn default_of(entered: &Entered, pool: &'static Pool) -> Self {
         let (queues, driver) = QueueSet::new(entered, pool);
+        Self::new(queues, queues.default.clone(), &driver)
+    }
+
+    fn new(queues: &'static QueueSet, queue: Arc<Queue>, driver: &Arc<driver::Stream>) -> Self {
         Self {
             queues,
-            queue: queues.default.clone(),
-            driver: Arc::downgrade(&driver),
+            queue,
+            driver: Arc::downgrade(driver),
             lifetime: Lifetime::new(CLOSED),
+            options: None,
             end: OnceLock::new(),
         }
     }
 
     fn open(queues: &'static QueueSet, kind: Kind, driver: driver::Stream) -> Self {
         let driver = Arc::new(driver);
-        Self {
-            queues,
-            driver: Arc::downgrade(&driver),
-            queue: queues.open(kind, driver),
-            lifetime: Lifetime::new(CLOSED),
-            end: OnceLock::new(),
-        }
+        Self::new(queues, queues.open(kind, driver.clone()), &driver)
     }
 
     pub fn create(
@@ -69,10 +71,16 @@ impl Stream {
             );
             return Err(Error::cuda(Status::INVALID_VALUE, detail));
         }
-        let driver = queues
-            .pool
-            .reclaiming(|| driver::Stream::create(entered, flags, priority))?;
-        Ok(Self::open(queues, kind_of(flags), driver))
+        let options = Options { flags, priority };
+        let create = || driver::Stream::create(entered, flags, priority);
+        let driver = match queues.spare_streams.take(options) {
+            Some(spare) => spare,
+            None => queues.pool.reclaiming(create)?,
+        };
+        Ok(Self {
+            options: Some(options),
+            ..Self::open(queues, kind_of(flags), driver)
+        })
     }
 
     /// A stream of another library. The caller is to [share](Self::lifetime) it at once.
@@ -332,7 +340,7 @@ impl Stream {
             })
     }
 
-    /// Submits what is queued and destroys the stream, which lets its work finish.
+    /// Submits what is queued and gives up the stream, which lets its work finish.
     pub fn close(&self) -> Result<()> {
         const OPERATION: &str = "closing a stream";
         let (mut driver, was_shared) = (None, self.lifetime.is_shared());
@@ -347,7 +355,7 @@ impl Stream {
                 self.leave_running(entered, &stream, scratch);
             }
             self.queues.unlist(&mut locked);
-            Some(stream)
+            Some((stream, self.options.filter(|_| is_idle)))
         };
         let mut attempt = || {
             self.context().release(OPERATION, |entered| {
@@ -358,9 +366,14 @@ impl Stream {
         // The id is gone, so this is the last chance to release the stream.
         let submitted = attempt().inspect_err(|_| drop(attempt()));
         // A call that is still waiting for the stream destroys it when it returns.
-        let destroyed = driver
-            .and_then(Arc::into_inner)
-            .map_or(Ok(()), driver::Stream::destroy);
+        let unwanted = driver.and_then(|(stream, options)| {
+            let stream = Arc::into_inner(stream)?;
+            match options {
+                Some(options) => self.queues.spare_streams.keep(options, stream),
+                None => Some(stream),
+            }
+        });
+        let destroyed = unwanted.map_or(Ok(()), driver::Stream::destroy);
         submitted.and(destroyed.map_err(|status| self.context().explain(OPERATION, status.into())))
     }
 

@@ -116,6 +116,8 @@ class GeneralRulesTest extends DeviceTest {
     CudaBuffer buffer = new CudaBuffer(device, 4);
     assertDeadAfterFailedClose("cuCtxSynchronize", buffer, () -> buffer.fillInt(0, 1));
     CudaStream stream = new CudaStream(device);
+    // A stream that another library has known is destroyed, and not kept for reuse.
+    stream.getHandle();
     assertDeadAfterFailedClose("cuStreamDestroy_v2", stream, stream::query);
     CudaEvent event = new CudaEvent(device);
     assertDeadAfterFailedClose("cuEventDestroy_v2", event, event::query);
