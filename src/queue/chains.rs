@@ -1,17 +1,17 @@
-//! Runs a group of operations as one graph, by rewriting a cached *chain*: a graph with a node for
-//! each, one after another.
+//! Runs a group of operations as one graph, by rewriting a cached [`Chain`].
 //!
 //! A node takes new arguments about six times faster than a new function or grid. So a pattern of
 //! functions and grids that keeps coming back gets a chain of its own, and all other groups with
 //! the same kinds of operation share one. Building a chain can stall the device, so this file only
 //! notes which are wanted, and [`chain_builder`](super::chain_builder) chooses the moment.
 
+use super::chain::Chain;
 use super::copy_kernel::CopyKernel;
-use super::freshness::Freshness;
-use super::operation::{KERNEL, Operation, mix};
+use super::group::{Group, Key};
+use super::operation::Operation;
+use super::second_thread;
 use crate::device::Entered;
-use crate::driver::{self, Command, Graph, GraphBuilder};
-use crate::error::Result;
+use crate::driver;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -31,86 +31,15 @@ const MOST_COUNTED: usize = 1024;
 const MOST_WANTED: usize = 32;
 /// A shorter group is faster as plain launches than with a new function or grid in each node.
 const SHORTEST_SHARED: usize = 3;
-/// While several streams are busy, the device's chains are kept for the groups that gain most.
-const SHORTEST_WHEN_CROWDED: usize = 8;
-/// The driver's nodes for fills, copies and timed events gain less than those for kernels do.
-const SHORTEST_MIXED: usize = 6;
-
-/// Hashes of a group's [kinds](Operation::kind) and [patterns](Operation::pattern).
-#[derive(Clone, Copy, PartialEq)]
-struct Key {
-    kinds: u64,
-    pattern: u64,
-}
-
-/// Operations that are to run together.
-#[derive(Clone, Copy)]
-pub struct Group<'a> {
-    pub operations: &'a [Operation],
-    /// Present if it may stand in for the small fills and copies.
-    pub kernel: Option<&'static CopyKernel>,
-}
-
-impl Group<'_> {
-    fn len(self) -> usize {
-        self.operations.len()
-    }
-
-    fn key(self) -> Key {
-        let (mut kinds, mut pattern) = (1, 2);
-        for operation in self.operations {
-            let (kind, more) = match operation.by_kernel(self.kernel) {
-                Some(launch) => (KERNEL, launch.blocks().into()),
-                None => (operation.kind(), operation.pattern()),
-            };
-            (kinds, pattern) = (mix(kinds, kind), mix(pattern, more));
-        }
-        Key { kinds, pattern }
-    }
-
-    fn is_worth_a_chain(self, is_crowded: bool) -> bool {
-        let is_kernel = |operation: &Operation| {
-            operation.is_launch()
-                || self.kernel.is_some() && operation.is_untimed_record()
-                || operation.by_kernel(self.kernel).is_some()
-        };
-        if is_crowded {
-            self.len() >= SHORTEST_WHEN_CROWDED
-        } else {
-            self.len() >= SHORTEST_MIXED || self.operations.iter().all(is_kernel)
-        }
-    }
-
-    /// Lends what the node for one of the operations is to run.
-    #[inline]
-    fn with_command<T>(self, operation: &Operation, body: impl FnOnce(Command) -> T) -> T {
-        match operation.by_kernel(self.kernel) {
-            Some(launch) => body(launch.command()),
-            None => body(operation.command()),
-        }
-    }
-}
-
-struct Chain {
-    graph: Graph,
-    /// What each node does at present.
-    operations: Vec<Operation>,
-    key: Key,
-    /// Whether groups of other patterns may rewrite it.
-    shared: bool,
-    freshness: Freshness,
-    /// The context's count of frees when it was built, if a node names memory.
-    frees: Option<u64>,
-    last_run: u64,
-    runs: u64,
-    on_device: &'static AtomicUsize,
-}
+/// With this many new functions or grids, two threads rewrite half of the group each.
+const SLOW_CHANGES_FOR_TWO: usize = 32;
 
 struct Wanted {
     key: Key,
     shared: bool,
     operations: Vec<Operation>,
     kernel: Option<&'static CopyKernel>,
+    is_second_half: bool,
 }
 
 /// The chains of one stream. Runs of one graph never overlap, so streams cannot share them.
@@ -129,31 +58,80 @@ pub struct Chains {
 }
 
 impl Chains {
-    /// Runs all of `group`, or none of it, which leaves it to be run plainly. If the cause of a
-    /// failure is real, the plain calls will meet and report it.
+    /// Returns how many of the operations it has run. The rest are left to be run plainly: if the
+    /// cause of a failure is real, the plain calls will meet and report it.
     pub fn run(
         &mut self,
         entered: &Entered,
         group: Group,
         stream: &driver::Stream,
         is_crowded: bool,
-    ) -> bool {
+    ) -> usize {
         if !group.is_worth_a_chain(is_crowded) {
-            return false;
+            return 0;
         }
         self.groups += 1;
         let key = group.key();
         let Some(index) = self.choose(key, group) else {
-            return false;
+            return 0;
         };
         let chain = &mut self.cached[index];
-        (chain.key, chain.last_run) = (key, self.groups);
-        let ran =
-            chain.is_fresh(entered, group, is_crowded) && chain.run(entered, group, stream).is_ok();
-        if !ran {
-            self.drop_chain(index);
+        chain.last_run = self.groups;
+        if chain.key != key
+            && !is_crowded
+            && second_thread::has_a_core()
+            && chain.slow_changes(group) >= SLOW_CHANGES_FOR_TWO
+            && let Some(ran) = self.run_halves(entered, group, stream)
+        {
+            return ran;
         }
-        ran
+        let chain = &mut self.cached[index];
+        chain.key = key;
+        if chain.is_fresh(entered, group, is_crowded) && chain.run(entered, group, stream) {
+            return group.len();
+        }
+        self.drop_chain(index);
+        0
+    }
+
+    /// Gives `None` if there are no chains for that yet.
+    fn run_halves(
+        &mut self,
+        entered: &Entered,
+        group: Group,
+        stream: &driver::Stream,
+    ) -> Option<usize> {
+        let halves = group.halves();
+        let [first, second] = halves.map(|half| {
+            let key = half.key();
+            let index = self.find_shared(key, half)?;
+            (self.cached[index].key, self.cached[index].last_run) = (key, self.groups);
+            Some(index)
+        });
+        let indices = [first?, second?];
+        let [first, second] = self.cached.get_disjoint_mut(indices).ok()?;
+        let mut ran = 0;
+        if first.is_fresh(entered, halves[0], false) && second.is_fresh(entered, halves[1], false) {
+            let context = entered.context;
+            let (first_ran, rewritten) = second_thread::join(
+                || first.run(entered, halves[0], stream),
+                || {
+                    context.enter_despite_fault("launch", |entered| {
+                        Ok(second.rewrite(entered, halves[1]).is_ok())
+                    })
+                },
+            );
+            if first_ran
+                && matches!(rewritten, Some(Ok(true)))
+                && second.launch(entered, stream).is_ok()
+            {
+                return Some(group.len());
+            }
+            ran = if first_ran { halves[0].len() } else { 0 };
+        }
+        self.drop_chain(indices[0].max(indices[1]));
+        self.drop_chain(indices[0].min(indices[1]));
+        Some(ran)
     }
 
     fn drop_chain(&mut self, index: usize) {
@@ -167,25 +145,23 @@ impl Chains {
 
     /// Finds the best chain for a group, and notes a better one that it could have.
     fn choose(&mut self, key: Key, group: Group) -> Option<usize> {
-        let fits =
-            |chain: &Chain| chain.key.kinds == key.kinds && chain.operations.len() == group.len();
-        let same = self
-            .cached
-            .iter()
-            .rposition(|chain| fits(chain) && chain.key == key);
-        if same.is_some() {
-            return same;
+        let is_same = |chain: &Chain| chain.key == key && chain.fits(key, group);
+        if let Some(same) = self.cached.iter().rposition(is_same) {
+            return Some(same);
         }
-        let shared = self
-            .cached
-            .iter()
-            .position(|chain| fits(chain) && chain.shared);
-        if shared.is_none() && group.len() >= SHORTEST_SHARED {
-            self.count_miss(key.kinds, key, true, group);
-        } else {
+        let shared = self.find_shared(key, group);
+        if shared.is_some() || group.len() < SHORTEST_SHARED {
             self.count_miss(key.pattern, key, false, group);
         }
         shared
+    }
+
+    fn find_shared(&mut self, key: Key, group: Group) -> Option<usize> {
+        let found = (self.cached.iter()).position(|chain| chain.shared && chain.fits(key, group));
+        if found.is_none() && group.len() >= SHORTEST_SHARED {
+            self.count_miss(key.kinds, key, true, group);
+        }
+        found
     }
 
     fn count_miss(&mut self, hash: u64, key: Key, shared: bool, group: Group) {
@@ -202,7 +178,7 @@ impl Chains {
             && !self.wanted.iter().any(is_it)
         {
             *misses = 0;
-            if self.cached.len() >= MOST_FOR_A_STREAM && self.unused().is_none() {
+            if self.cached.len() >= MOST_FOR_A_STREAM && self.spare_for(shared).is_none() {
                 return;
             }
             self.wanted.push(Wanted {
@@ -210,6 +186,7 @@ impl Chains {
                 shared,
                 operations: group.operations.into(),
                 kernel: group.kernel,
+                is_second_half: group.is_second_half,
             });
         }
     }
@@ -228,7 +205,7 @@ impl Chains {
     }
 
     pub fn drop_those_of(&mut self, module: &driver::Module) {
-        self.cached.retain(|chain| !chain.graph.names(module));
+        self.cached.retain(|chain| !chain.names(module));
     }
 
     /// Builds the chains that are wanted, and returns whether it built any. `on_device` counts the
@@ -236,98 +213,39 @@ impl Chains {
     pub fn build_wanted(&mut self, entered: &Entered, on_device: &'static AtomicUsize) -> bool {
         let mut built = false;
         for wanted in std::mem::take(&mut self.wanted) {
-            if self.make_room(on_device) {
+            if self.make_room(wanted.shared, on_device) {
+                let group = Group {
+                    operations: &wanted.operations,
+                    kernel: wanted.kernel,
+                    is_second_half: wanted.is_second_half,
+                };
                 // What the group named may be gone by now. Its work runs without a chain.
-                let chain = Chain::build(entered, wanted, self.groups, on_device);
-                built |= chain.is_ok();
-                self.cached.extend(chain);
+                if let Ok(mut chain) = Chain::build(entered, group, wanted.shared, on_device) {
+                    (chain.last_run, built) = (self.groups, true);
+                    self.cached.push(chain);
+                }
             }
         }
         built
     }
 
-    fn make_room(&mut self, on_device: &AtomicUsize) -> bool {
+    fn make_room(&mut self, shared: bool, on_device: &AtomicUsize) -> bool {
         if self.cached.len() < MOST_FOR_A_STREAM && on_device.load(Relaxed) < MOST_FOR_A_DEVICE {
             return true;
         }
-        self.unused().map(|index| self.drop_chain(index)).is_some()
+        let spare = self.spare_for(shared);
+        spare.map(|index| self.drop_chain(index)).is_some()
     }
 
-    /// The chain that ran longest ago, unless that was recently.
-    fn unused(&self) -> Option<usize> {
-        let oldest = (0..self.cached.len()).min_by_key(|&index| self.cached[index].last_run);
-        oldest.filter(|&index| self.groups - self.cached[index].last_run > RECENT_GROUPS)
-    }
-}
-
-impl Chain {
-    fn build(
-        entered: &Entered,
-        wanted: Wanted,
-        groups: u64,
-        on_device: &'static AtomicUsize,
-    ) -> Result<Self> {
-        let Wanted {
-            shared,
-            operations,
-            kernel,
-            ..
-        } = wanted;
-        let group = Group {
-            operations: &operations,
-            kernel,
+    /// The chain to drop for a new one: the one that ran longest ago, unless that was recently.
+    /// A shared chain gains the most, so for that one any pattern's will do.
+    fn spare_for(&self, shared: bool) -> Option<usize> {
+        let is_spare = |(_, chain): &(usize, &Chain)| {
+            shared && !chain.shared || self.groups - chain.last_run > RECENT_GROUPS
         };
-        // A function's cache configuration may have changed since the chain was asked for.
-        let key = group.key();
-        let frees = operations
-            .iter()
-            .any(|operation| operation.names_memory() && operation.by_kernel(kernel).is_none())
-            .then(|| entered.context.driver.frees());
-        let freshness = Freshness::now(entered)?;
-        let mut builder = GraphBuilder::new(entered)?;
-        for operation in &operations {
-            group.with_command(operation, |command| builder.add(entered, command))?;
-        }
-        let graph = builder.instantiate(entered)?;
-        on_device.fetch_add(1, Relaxed);
-        Ok(Self {
-            graph,
-            operations,
-            key,
-            shared,
-            freshness,
-            frees,
-            last_run: groups,
-            runs: 0,
-            on_device,
-        })
-    }
-
-    /// Whether it would run as plain calls would.
-    fn is_fresh(&mut self, entered: &Entered, group: Group, is_crowded: bool) -> bool {
-        self.frees
-            .is_none_or(|frees| frees == entered.context.driver.frees())
-            && self
-                .freshness
-                .holds(entered, group.operations, is_crowded)
-                .unwrap_or(false)
-    }
-
-    fn run(&mut self, entered: &Entered, group: Group, stream: &driver::Stream) -> Result<()> {
-        let mut rewrite = self.graph.rewrite(entered)?;
-        for (index, (old, new)) in self.operations.iter_mut().zip(group.operations).enumerate() {
-            if old != new {
-                old.assign(new);
-                group.with_command(new, |command| rewrite.set(index, command))?;
-            }
-        }
-        self.runs += 1;
-        Ok(self.graph.launch(entered, stream)?)
-    }
-}
-
-impl Drop for Chain {
-    fn drop(&mut self) {
-        self.on_device.fetch_sub(1, Relaxed);
+        let spares = self.cached.iter().enumerate().filter(is_spare);
+        spares
+            .min_by_key(|(_, chain)| chain.last_run)
+            .map(|(index, _)| index)
     }
 }

@@ -7,6 +7,7 @@
 //! that the program has left alone.
 
 mod batch;
+mod chain;
 mod chain_builder;
 mod chains;
 mod closed_work;
@@ -17,6 +18,7 @@ mod early_uploads;
 mod event;
 mod freshness;
 mod graph;
+mod group;
 mod launch;
 mod launch_guard;
 mod operation;
@@ -28,6 +30,7 @@ pub mod polling;
 mod progress;
 mod queue_set;
 mod recording;
+mod second_thread;
 mod spare_streams;
 mod stream;
 pub mod stream_memory;

@@ -1,8 +1,9 @@
 //! The work that one stream has accepted and not yet given to the driver.
 
-use super::chains::{Chains, Group};
+use super::chains::Chains;
 use super::common::Common;
 use super::copy_kernel::CopyKernel;
+use super::group::Group;
 use super::operation::Operation;
 use super::overlap::ScratchMemory;
 use super::pacer::{self, Pacer};
@@ -489,20 +490,16 @@ impl Locked<'_> {
         else {
             return Ok(());
         };
-        let chained = group.is_empty()
-            || chains.run(
-                entered,
-                Group {
-                    operations: group,
-                    kernel,
-                },
-                stream,
-                common.is_crowded(),
-            );
+        let chained = chains.run(
+            entered,
+            Group::new(group, kernel),
+            stream,
+            common.is_crowded(),
+        );
         if chains.wants_more() {
             common.chains_wanted.store(true, Relaxed);
         }
-        for (index, operation) in group.iter().enumerate().filter(|_| !chained) {
+        for (index, operation) in group.iter().enumerate().skip(chained) {
             if let Err(error) = common
                 .pool
                 .reclaiming(|| stream.run_holding(entered, modules, operation.command()))

@@ -236,6 +236,23 @@ class RefusedLaunchTest extends QueueingTest {
     Jvm.method(RefusedLaunchTest.class, "failGraphs", symbol).onEmulator().succeeds();
   }
 
+  /** Two threads may each rewrite half of such a run's graph, and either half can fail. */
+  @Test
+  @OwnJvm(emulator = true)
+  void launchesWithNoPatternRunOnceEachWhicheverGraphCallFails() throws Exception {
+    prepare();
+    repeat(stream, () -> sequence.run(random, stream, words, 150));
+    for (String symbol : List.of("cuGraphExecKernelNodeSetParams", "cuGraphLaunch")) {
+      for (int skip = 0; skip < 6; skip++) {
+        Emulator.failCall(
+            symbol, symbol.endsWith("Launch") ? skip : 20L * skip, RAW_OPERATING_SYSTEM);
+        repeat(stream, () -> sequence.run(random, stream, words, 150));
+        Emulator.disarm();
+        words.verify();
+      }
+    }
+  }
+
   void failGraphs(String symbol) throws Exception {
     prepare();
     Words scratch = words();
