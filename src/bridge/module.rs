@@ -3,24 +3,27 @@
 use super::convert::{code, deliver, jit_settings, optional_string, strings};
 use super::error::{Result, Throw};
 use super::handles::{self, ModuleEntry, Tabled};
-use crate::code::compile::{self, Places, Request, Target};
+use crate::code::compile::{self, Places, ProcessLimits, Request, Target};
 use crate::code::image;
 use crate::device::{Entered, caller, system};
 use crate::error;
 use crate::kernel::{Function, Module};
 use crate::memory::Buffer;
+use crate::os::files;
 use crate::runtime::{self, DeviceState};
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
-use jni::{Env, NativeMethod};
+use jni::{Env, NativeMethod, jni_sig, jni_str};
 use parking_lot::Mutex;
 use std::mem::take;
+use std::path::PathBuf;
 
 pub const NATIVES: &[NativeMethod] = &[
     native!(module_load(device: jint, image: jbyte[], settings: jint[], results: com.ibm.cuda.JitResults) -> jlong),
     native!(module_compile(
         device: jint, name: JString, source: jbyte[], headers: JString[], folders: JString[], defines: JString[],
-        instantiations: JString[], flags: JString[], nvrtc: JString, cache: JString
+        instantiations: JString[], flags: JString[], nvrtc: JString, cache: JString,
+        seconds: jint, mebibytes: jint
     ) -> jlong),
     native!(module_check_size(bytes: jlong, is_source: jboolean)),
     native!(module_require_loaded(id: jlong)),
@@ -105,6 +108,8 @@ fn module_compile(
     flags: Strings,
     nvrtc: JString,
     cache: JString,
+    seconds: jint,
+    mebibytes: jint,
 ) -> Result<jlong> {
     caller::require_outside_callback("compile")?;
     let capability = system::device(device)?.capability()?;
@@ -128,10 +133,30 @@ fn module_compile(
         capability,
         driver_version: system::driver_version()?,
     };
-    let compiled = compile::compile(&request, &target, &places)?;
+    let limits = ProcessLimits {
+        seconds: seconds as u64,
+        mebibytes: mebibytes as u64,
+    };
+    // A failure leaves Java's exception pending, and that is the one that the caller gets.
+    let mut unpack =
+        || unpack_compiler(env).map_err(|cause| error::Error::State(cause.to_string()));
+    let compiled = compile::compile(&request, &target, &places, limits, &mut unpack)?;
     Ok(handles::insert(load(device, |entered| {
         Module::load_compiled(entered, &compiled)
     })?))
+}
+
+fn unpack_compiler(env: &mut Env) -> jni::errors::Result<PathBuf> {
+    let (class, method) = (
+        jni_str!("com/ibm/cuda/NativeLibrary"),
+        jni_str!("unpackCompiler"),
+    );
+    let class = env.find_class(class)?;
+    let path = env
+        .call_static_method(&class, method, jni_sig!(() -> jbyte[]), &[])?
+        .l()?;
+    let path = env.cast_local::<JByteArray>(path)?;
+    Ok(files::path_from(&env.convert_byte_array(&path)?).into())
 }
 
 fn module_check_size(_: &mut Env, _: JClass, bytes: jlong, is_source: jboolean) -> Result<()> {

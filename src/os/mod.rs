@@ -4,5 +4,5 @@ pub mod files;
 pub mod library;
 pub mod memory;
 pub mod private;
-pub mod signals;
+pub mod process;
 pub mod thread;

@@ -87,7 +87,7 @@ pub fn visit(
             continue;
         }
         match path.metadata() {
-            Ok(file) if file.is_file() && file.len() <= SOURCE_BYTES.most as u64 => {}
+            Ok(file) if file.is_file() && file.len() <= SOURCE_BYTES as u64 => {}
             Ok(file) if file.is_dir() => continue,
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>

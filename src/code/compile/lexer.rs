@@ -1,14 +1,9 @@
-//! Splits C++ text into tokens, as far as measuring its nesting needs.
+//! Splits C++ text into tokens, as far as finding its brackets and includes needs.
 
 use crate::code::fallible;
 use crate::error::Result;
 use memchr::{memchr, memmem};
 use std::ops::Range;
-
-/// Operators that would be misread one character at a time.
-const OPERATORS: [&[u8]; 10] = [
-    b"...", b"##", b"::", b"->", b"<<", b"<=", b">=", b"&&", b"<%", b"%>",
-];
 
 pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
@@ -31,12 +26,6 @@ pub fn join_continued_lines(text: &[u8]) -> Result<Vec<u8>> {
         }
     }
     Ok(joined)
-}
-
-pub fn is_word(token: &[u8]) -> bool {
-    token
-        .first()
-        .is_some_and(|&first| is_in_word(first) && !first.is_ascii_digit())
 }
 
 fn is_in_word(byte: u8) -> bool {
@@ -67,10 +56,7 @@ fn token_len(text: &[u8]) -> usize {
             let is_raw = matches!(word, b"R" | b"LR" | b"uR" | b"UR" | b"u8R");
             word.len() + is_raw.then(|| raw_string_len(rest)).flatten().unwrap_or(0)
         }
-        _ => OPERATORS
-            .iter()
-            .find(|operator| text.starts_with(operator))
-            .map_or(1, |operator| operator.len()),
+        _ => 1,
     }
 }
 
@@ -111,7 +97,7 @@ mod tests {
             .collect();
         assert_eq!(
             tokens.join("|"),
-            r#"a|->|b|1'000|'('|"\"("|R"x()" ()x"|<<|("#
+            r#"a|-|>|b|1'000|'('|"\"("|R"x()" ()x"|<|<|("#
         );
     }
 

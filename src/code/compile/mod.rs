@@ -9,25 +9,38 @@ mod limits;
 mod locate;
 mod nesting;
 mod nvrtc;
-mod preprocess;
+mod process;
+mod process_pool;
 mod request;
 mod version;
 
 pub use compiled::Compiled;
-pub use limits::check_size;
+pub use limits::{ProcessLimits, check_size};
+pub use process::Unpack;
 pub use request::{Places, Request, Target};
 
-use crate::driver::Status;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use cache::Cache;
 use locate::Toolkit;
-use std::{panic, thread};
 
-pub fn compile(request: &Request, target: &Target, places: &Places) -> Result<Compiled> {
-    compile_through_cache(request, target, places).map_err(|error| error.during("compile"))
+pub fn compile(
+    request: &Request,
+    target: &Target,
+    places: &Places,
+    limits: ProcessLimits,
+    unpack: Unpack,
+) -> Result<Compiled> {
+    compile_through_cache(request, target, places, limits, unpack)
+        .map_err(|error| error.during("compile"))
 }
 
-fn compile_through_cache(request: &Request, target: &Target, places: &Places) -> Result<Compiled> {
+fn compile_through_cache(
+    request: &Request,
+    target: &Target,
+    places: &Places,
+    limits: ProcessLimits,
+    unpack: Unpack,
+) -> Result<Compiled> {
     check_size(request.size())?;
     let toolkit = Toolkit::locate(places.nvrtc.as_deref(), target)?;
     let key = || key::of(request, &toolkit, target);
@@ -39,32 +52,13 @@ fn compile_through_cache(request: &Request, target: &Target, places: &Places) ->
     if let Some(compiled) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
         return Ok(compiled);
     }
-    let needed = on_stack(preprocess::STACK_BYTES, || preprocess::measure(request))?;
-    let compiled = on_stack(needed.stack_bytes(), || {
-        nvrtc::compile(&toolkit, request, target)
+    nesting::check(request)?;
+    let compiled = process_pool::with_process(&toolkit, limits, unpack, |process| {
+        nvrtc::compile(process, &toolkit, request, target)
     })?;
     // A file that was edited during the compilation would leave a stale entry.
     if let Some((cache, before)) = entry.filter(|(_, before)| key() == Some(*before)) {
         cache.put(&before, &compiled);
     }
     Ok(compiled)
-}
-
-/// Runs work that recurses too deeply for a Java thread's stack on a thread of its own.
-fn on_stack<T: Send>(bytes: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    thread::scope(|scope| {
-        let builder = thread::Builder::new()
-            .name("ferrocuda-nvrtc".into())
-            .stack_size(bytes);
-        let worker = builder.spawn_scoped(scope, work).map_err(|cause| {
-            let detail = format!(
-                "the host has no thread with {} MiB of stack for the compiler: {cause}",
-                bytes >> 20
-            );
-            Error::cuda(Status::OUT_OF_MEMORY, detail)
-        })?;
-        worker
-            .join()
-            .unwrap_or_else(|cause| panic::resume_unwind(cause))
-    })
 }

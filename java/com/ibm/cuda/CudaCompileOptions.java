@@ -11,10 +11,10 @@ import java.util.Objects;
  * Extension: options for {@link CudaModule#compile(CudaDevice, String, CudaCompileOptions)}. They
  * may be reused, and shared between threads once they no longer change.
  *
- * <p>A source, with its headers and options, may have 64 MiB. It may nest brackets 10,000 deep
- * (1,000 in a template), and includes and macro calls 1,000 deep; one statement may chain 100,000
- * tokens; and macros may expand to 30 million. Past a limit, compiling throws a {@link
- * CudaException} that names it.
+ * <p>A source, with its headers and options, may have 64 MiB, and may nest brackets 10,000 deep.
+ * NVRTC runs in a process of its own, with 512 MiB of stack, 8 GiB of memory and ten minutes; the
+ * system properties {@code ferrocuda.compileMiB} and {@code ferrocuda.compileSeconds} change the
+ * last two. Past a limit, compiling throws a {@link CudaException} that names it.
  */
 public final class CudaCompileOptions {
   private final Map<String, String> headers = new LinkedHashMap<>();
@@ -124,6 +124,8 @@ public final class CudaCompileOptions {
         instantiations.toArray(none),
         flags.toArray(none),
         Settings.nvrtc(),
-        Settings.cacheFolder());
+        Settings.cacheFolder(),
+        Settings.positive("ferrocuda.compileSeconds", 600),
+        Settings.positive("ferrocuda.compileMiB", 8192));
   }
 }

@@ -4,18 +4,28 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.AccessController;
 import java.security.PrivilegedAction;
+import java.security.PrivilegedActionException;
+import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Unpacks the Rust library from the jar and loads it, once for each class loader. */
+/**
+ * Unpacks native code from the jar: the Rust library, which is loaded once for each class loader,
+ * and the program that runs NVRTC.
+ */
 final class NativeLibrary {
   private static final String FILE = "libferrocuda.so";
+  private static final String COMPILER = "ferrocuda-nvrtc";
   private static final int WRITABLE_BY_OTHERS = 0b000_010_010;
   private static final int STICKY = 0b1_000_000_000;
+  private static final Set<PosixFilePermission> PRIVATE =
+      PosixFilePermissions.fromString("rwx------");
 
   /** Why the library is not loaded, or null. */
   static final String FAILURE =
@@ -41,14 +51,56 @@ final class NativeLibrary {
 
   private static String load() {
     String system = System.getProperty("os.name");
-    String processor = System.getProperty("os.arch");
-    String folder = processor.equals("amd64") ? "x86_64" : processor;
-    if (!system.equals("Linux") || !(folder.equals("x86_64") || folder.equals("aarch64"))) {
+    if (!system.equals("Linux") || !List.of("x86_64", "aarch64").contains(processor())) {
       return String.format(
           "ferrocuda does not support %s on %s; it runs on Linux x86-64 and Linux aarch64",
-          system, processor);
+          system, System.getProperty("os.arch"));
     }
-    String resource = String.join("", "linux-", folder, "/", FILE);
+    try {
+      delete(unpack(FILE));
+      String driver = System.getProperty("ferrocuda.driver");
+      if (driver != null) {
+        Native.useDriver(driver);
+      }
+      if (!Settings.queue()) {
+        Native.turnQueueOff();
+      }
+      return null;
+    } catch (IllegalCallerException e) {
+      return warn(nativeAccessDenied());
+    } catch (IOException e) {
+      return warn("ferrocuda could not load its native library. " + e.getMessage());
+    }
+  }
+
+  /**
+   * Called by Rust, which starts the program and then deletes it and its folder. The path is in the
+   * bytes that the system knows it by.
+   */
+  static byte[] unpackCompiler() throws CudaException {
+    try {
+      return AccessController.doPrivileged(
+          new PrivilegedExceptionAction<byte[]>() {
+            @Override
+            public byte[] run() throws IOException {
+              String encoding = System.getProperty("sun.jnu.encoding", "UTF-8");
+              return unpack(COMPILER).toString().getBytes(encoding);
+            }
+          });
+    } catch (PrivilegedActionException e) {
+      String message = "ferrocuda could not unpack its compiler. " + e.getCause().getMessage();
+      throw new CudaException(CudaError.OperatingSystem, message, false);
+    }
+  }
+
+  private static String processor() {
+    String name = System.getProperty("os.arch");
+    return name.equals("amd64") ? "x86_64" : name;
+  }
+
+  /** Copies a file into a new private folder, in the first place where its code can run. */
+  private static Path unpack(String name) throws IOException {
+    String resource = String.join("", "linux-", processor(), "/", name);
     List<String> problems = new ArrayList<>();
     String chosen = System.getProperty("ferrocuda.tmpdir");
     String[] usual = {
@@ -61,28 +113,21 @@ final class NativeLibrary {
       if (place == null) {
         continue;
       }
-      try (InputStream library = NativeLibrary.class.getResourceAsStream(resource)) {
-        if (library == null) {
-          return warn("this ferrocuda jar was built without " + resource);
-        }
-        unpackAndLoad(library, Path.of(place).toRealPath(), chosen != null);
-        String driver = System.getProperty("ferrocuda.driver");
-        if (driver != null) {
-          Native.useDriver(driver);
-        }
-        if (!Settings.queue()) {
-          Native.turnQueueOff();
-        }
-        return null;
+      InputStream content = NativeLibrary.class.getResourceAsStream(resource);
+      if (content == null) {
+        throw new IOException("This ferrocuda jar was built without " + resource);
+      }
+      try (content) {
+        return unpackIn(Path.of(place).toRealPath(), chosen != null, name, content);
       } catch (IllegalCallerException e) {
-        return warn(nativeAccessDenied());
+        throw e;
       } catch (IOException | RuntimeException | UnsatisfiedLinkError e) {
         problems.add(place + ": " + e);
       }
     }
-    return warn(
-        "ferrocuda could not load its native library. It needs a folder that is writable and not"
-            + " mounted noexec; name one in the system property ferrocuda.tmpdir. Tried "
+    throw new IOException(
+        "It needs a folder that is writable and not mounted noexec; name one in the system"
+            + " property ferrocuda.tmpdir. Tried "
             + String.join("; ", problems));
   }
 
@@ -99,25 +144,33 @@ final class NativeLibrary {
     return failure;
   }
 
-  private static void unpackAndLoad(InputStream library, Path place, boolean trusted)
+  private static Path unpackIn(Path place, boolean trusted, String name, InputStream content)
       throws IOException {
     // Creation fails if the name exists, so it need not be secret, and SecureRandom starts slowly.
-    String name = "ferrocuda-".concat(Long.toHexString(ThreadLocalRandom.current().nextLong()));
+    String unique = "ferrocuda-".concat(Long.toHexString(ThreadLocalRandom.current().nextLong()));
     Path folder =
-        Files.createDirectory(
-            place.resolve(name),
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-    Path file = folder.resolve(FILE);
+        Files.createDirectory(place.resolve(unique), PosixFilePermissions.asFileAttribute(PRIVATE));
+    Path file = folder.resolve(name);
     try {
       if (!trusted) {
         requireUnswappable(folder);
       }
-      Files.copy(library, file);
-      System.load(file.toString());
-    } finally {
-      Files.deleteIfExists(file);
-      Files.delete(folder);
+      Files.copy(content, file);
+      if (name.equals(FILE)) {
+        System.load(file.toString());
+      } else if (!Files.isExecutable(Files.setPosixFilePermissions(file, PRIVATE))) {
+        throw new IOException("no program can run from " + place);
+      }
+      return file;
+    } catch (IOException | RuntimeException | Error e) {
+      delete(file);
+      throw e;
     }
+  }
+
+  private static void delete(Path unpacked) throws IOException {
+    Files.deleteIfExists(unpacked);
+    Files.delete(unpacked.getParent());
   }
 
   /** Refuses a folder that another user could move aside and replace. */
