@@ -21,6 +21,7 @@ impl Status {
     pub const PEER_ACCESS_UNSUPPORTED: Self = Self(217);
     pub const JIT_COMPILER_NOT_FOUND: Self = Self(221);
     pub const INVALID_SOURCE: Self = Self(300);
+    pub const OPERATING_SYSTEM: Self = Self(304);
     pub const INVALID_HANDLE: Self = Self(400);
     pub const NOT_FOUND: Self = Self(500);
     pub const NOT_READY: Self = Self(600);

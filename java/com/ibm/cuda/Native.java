@@ -190,7 +190,9 @@ final class Native {
       String[] instantiations,
       String[] flags,
       String nvrtc,
-      String cache)
+      String cache,
+      int seconds,
+      int mebibytes)
       throws CudaException;
 
   static native void moduleCheckSize(long bytes, boolean isSource) throws CudaException;

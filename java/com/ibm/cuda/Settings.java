@@ -47,6 +47,16 @@ final class Settings {
     return base.startsWith("/") ? base.concat("/ferrocuda") : null;
   }
 
+  /** The value of a property that is a positive whole number. */
+  static int positive(String name, int usual) {
+    String chosen = property(name);
+    if (chosen != null && !chosen.matches("[1-9][0-9]{0,8}")) {
+      throw new IllegalArgumentException(
+          name + " must be a whole number from 1 to 999999999, not \"" + chosen + "\"");
+    }
+    return chosen == null ? usual : Integer.parseInt(chosen);
+  }
+
   private static String property(String name) {
     return AccessController.doPrivileged(
         new PrivilegedAction<String>() {
