@@ -9,6 +9,8 @@ compile_error!("ferrocuda supports 64-bit little-endian Linux");
 
 mod os;
 
+mod idle;
+
 mod scratch;
 
 mod driver;
