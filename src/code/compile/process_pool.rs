@@ -4,23 +4,15 @@ use super::limits::ProcessLimits;
 use super::locate::Toolkit;
 use super::process::{Process, Unpack};
 use crate::error::Result;
+use crate::idle::{IdleTimer, Remaining};
 use parking_lot::Mutex;
-use std::thread;
 use std::time::{Duration, Instant};
 
 const KEEP_FOR: Duration = Duration::from_secs(3);
 
-static POOL: Mutex<Pool> = Mutex::new(Pool {
-    idle: Vec::new(),
-    has_thread: false,
-});
-
-struct Pool {
-    /// The oldest comes first.
-    idle: Vec<Idle>,
-    /// Whether a thread is in [`end_idle_processes`].
-    has_thread: bool,
-}
+/// The oldest comes first.
+static POOL: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
+static TIMER: IdleTimer = IdleTimer::new();
 
 struct Idle {
     process: Process,
@@ -38,7 +30,7 @@ pub fn with_process<T>(
 ) -> Result<T> {
     let started_with = (toolkit.identity(), limits);
     let take_newest = || {
-        let idle = &mut POOL.lock().idle;
+        let idle = &mut *POOL.lock();
         let at = idle
             .iter()
             .rposition(|idle| idle.started_with == started_with)?;
@@ -59,28 +51,20 @@ pub fn with_process<T>(
 }
 
 fn keep(idle: Idle) {
-    let mut pool = POOL.lock();
-    if !pool.has_thread {
-        let builder = thread::Builder::new().name("ferrocuda-nvrtc".into());
-        pool.has_thread = builder.spawn(end_idle_processes).is_ok();
-    }
-    if pool.has_thread {
-        pool.idle.push(idle);
-    }
+    POOL.lock().push(idle);
+    // While compilations go on the timer never expires, and they may need fewer processes.
+    end_expired();
+    TIMER.restart(end_expired);
 }
 
-/// Returns when the pool is empty.
-fn end_idle_processes() {
-    loop {
-        let mut pool = POOL.lock();
-        let Some(oldest) = pool.idle.first() else {
-            pool.has_thread = false;
-            return;
-        };
-        let left = oldest.until.saturating_duration_since(Instant::now());
-        let expired = left.is_zero().then(|| pool.idle.remove(0));
-        drop(pool);
-        drop(expired);
-        thread::sleep(left);
+fn end_expired() -> Remaining {
+    let (mut pool, now) = (POOL.lock(), Instant::now());
+    let _ended_after_unlocking: Vec<_> = pool.extract_if(.., |idle| idle.until <= now).collect();
+    let is_empty = pool.is_empty();
+    drop(pool);
+    if is_empty {
+        Remaining::Nothing
+    } else {
+        Remaining::Something
     }
 }

@@ -12,7 +12,7 @@ import java.util.Objects;
  * may be reused, and shared between threads once they no longer change.
  *
  * <p>A source, with its headers and options, may have 64 MiB, and may nest brackets 10,000 deep.
- * NVRTC runs in a process of its own, with 512 MiB of stack, 8 GiB of memory and ten minutes; the
+ * NVRTC runs in a process of its own, with 512 MiB of stack, 4 GiB of memory and ten minutes; the
  * system properties {@code ferrocuda.compileMiB} and {@code ferrocuda.compileSeconds} change the
  * last two. Past a limit, compiling throws a {@link CudaException} that names it.
  */
@@ -126,6 +126,6 @@ public final class CudaCompileOptions {
         Settings.nvrtc(),
         Settings.cacheFolder(),
         Settings.positive("ferrocuda.compileSeconds", 600),
-        Settings.positive("ferrocuda.compileMiB", 8192));
+        Settings.positive("ferrocuda.compileMiB", 4096));
   }
 }
