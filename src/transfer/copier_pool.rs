@@ -4,8 +4,9 @@ use super::host::Host;
 use crate::device::Backoff;
 use crate::driver::Direction;
 use crate::error::{Error, Result};
+use crate::idle::{IdleTimer, Remaining};
 use crossbeam_channel::{Receiver, Sender};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -22,18 +23,9 @@ static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 /// The threads that are driving a pipeline.
 static CALLERS: AtomicUsize = AtomicUsize::new(0);
-/// Each message asks one copier to join a job.
-static REQUESTS: LazyLock<Sender<Arc<Job>>> = LazyLock::new(|| {
-    let (sender, receiver) = crossbeam_channel::bounded(4 * MOST_COPIERS);
-    for _ in 0..MOST_COPIERS.min(*CORES - 1) {
-        let receiver = receiver.clone();
-        // Callers copy too, so a thread that cannot be made costs only speed.
-        let _ = thread::Builder::new()
-            .name("ferrocuda-copy".into())
-            .spawn(move || serve(&receiver));
-    }
-    sender
-});
+/// Each message asks one copier to join a job. The copiers end when this is emptied.
+static REQUESTS: Mutex<Option<Sender<Arc<Job>>>> = Mutex::new(None);
+static IDLE: IdleTimer = IdleTimer::new();
 
 /// How a transfer is cut: into segments, one DMA each, and those into pieces, one thread each.
 pub struct Plan {
@@ -167,8 +159,10 @@ impl Job {
             .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
             .is_ok()
         {
+            let requests = REQUESTS.lock().get_or_insert_with(start_copiers).clone();
             // A full queue means that every copier is busy.
-            let _ = REQUESTS.try_send(self.clone());
+            let _ = requests.try_send(self.clone());
+            IDLE.restart(end_copiers);
         }
     }
 
@@ -224,6 +218,25 @@ impl Job {
     }
 }
 
+#[cold]
+fn start_copiers() -> Sender<Arc<Job>> {
+    let (sender, receiver) = crossbeam_channel::bounded(4 * MOST_COPIERS);
+    for _ in 0..MOST_COPIERS.min(*CORES - 1) {
+        let receiver = receiver.clone();
+        // Callers copy too, so a thread that cannot be made costs only speed.
+        let _ = thread::Builder::new()
+            .name("ferrocuda-copy".into())
+            .spawn(move || serve(&receiver));
+    }
+    sender
+}
+
+/// A copier that is in a job finishes it first.
+fn end_copiers() -> Remaining {
+    *REQUESTS.lock() = None;
+    Remaining::Nothing
+}
+
 fn serve(requests: &Receiver<Arc<Job>>) {
     loop {
         let mut backoff = Backoff::default();
@@ -231,7 +244,10 @@ fn serve(requests: &Receiver<Arc<Job>>) {
             match requests.try_recv() {
                 Ok(job) => break job,
                 Err(_) if backoff.pause() < STAY_AWAKE => {}
-                Err(_) => break requests.recv().expect("the sender is static"),
+                Err(_) => match requests.recv() {
+                    Ok(job) => break job,
+                    Err(_) => return,
+                },
             }
         };
         if catch_unwind(AssertUnwindSafe(|| job.help())).is_err() {
