@@ -11,6 +11,7 @@ fn main() {
         .compile("cuda");
     // A driver function that the table lacks must fail the link, not the user's first call.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,defs");
-    // Driver and copier threads run this library's code for the life of the process.
+    // The JVM closes the library once its class loader is collected. Idle timers, and destructors
+    // of thread-local values on the JVM's and the driver's threads, still run its code after that.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
 }

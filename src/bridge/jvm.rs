@@ -3,7 +3,8 @@
 use super::codes;
 use crate::error::Error;
 use jni::errors::Result;
-use jni::objects::{Global, JClass, JObject, JStaticMethodID, JThrowable};
+use jni::objects::{JClass, JObject, JStaticMethodID, JThrowable};
+use jni::refs::Weak;
 use jni::signature::{Primitive, ReturnType};
 use jni::sys::{JNI_OK, JNI_VERSION_1_8, JavaVMAttachArgs};
 use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
@@ -14,7 +15,8 @@ use std::sync::OnceLock;
 
 /// Looked up at load time, because a native thread cannot see the library's class loader.
 struct Upcalls {
-    class: Global<JClass<'static>>,
+    /// Weak, so that the class loader can be collected.
+    class: Weak<JClass<'static>>,
     run_callback: JStaticMethodID,
     exchange: JStaticMethodID,
 }
@@ -25,8 +27,15 @@ fn upcalls() -> &'static Upcalls {
     UPCALLS.get().expect("set when the library was loaded")
 }
 
+/// The class, which is loaded while a native runs or a callback is pending. Its method ids are
+/// valid for as long as the result is held.
+fn class<'local>(env: &mut Env<'local>) -> Result<JClass<'local>> {
+    let class = upcalls().class.upgrade_local(env)?;
+    class.ok_or(jni::errors::Error::ObjectFreed)
+}
+
 /// Finds the class that declares the natives and the methods that they call.
-pub fn connect(env: &mut Env) -> Result<&'static Global<JClass<'static>>> {
+pub fn connect<'local>(env: &mut Env<'local>) -> Result<JClass<'local>> {
     let class = env.find_class(jni_str!("com/ibm/cuda/Native"))?;
     let found = Upcalls {
         run_callback: env.get_static_method_id(
@@ -39,9 +48,10 @@ pub fn connect(env: &mut Env) -> Result<&'static Global<JClass<'static>>> {
             jni_str!("exchange"),
             jni_sig!((java.nio.Buffer, jlong, java.nio.ByteBuffer, jboolean) -> void),
         )?,
-        class: env.new_global_ref(&class)?,
+        class: env.new_weak_ref(&class)?,
     };
-    Ok(&UPCALLS.get_or_init(|| found).class)
+    UPCALLS.get_or_init(|| found);
+    Ok(class)
 }
 
 pub fn exception<'local>(env: &mut Env<'local>, error: &Error) -> Result<JThrowable<'local>> {
@@ -59,13 +69,9 @@ pub fn exception<'local>(env: &mut Env<'local>, error: &Error) -> Result<JThrowa
                 JValue::Bool(failure.fatal),
             ];
             let signature = jni_sig!((jint, JString, jboolean) -> JThrowable);
-            env.call_static_method(
-                &upcalls().class,
-                jni_str!("exception"),
-                signature,
-                &arguments,
-            )?
-            .l()?
+            let class = class(env)?;
+            env.call_static_method(&class, jni_str!("exception"), signature, &arguments)?
+                .l()?
         }
     };
     env.cast_local::<JThrowable>(object)
@@ -110,9 +116,9 @@ unsafe fn call<const N: usize>(
         arguments.map(|value| value.as_jni()),
         ReturnType::Primitive(Primitive::Void),
     );
-    // SAFETY: by the caller's promise.
-    unsafe { env.call_static_method_unchecked(&upcalls().class, method, void, &arguments) }
-        .map(drop)
+    let class = class(env)?;
+    // SAFETY: by the caller's promise, and `class` keeps the method loaded.
+    unsafe { env.call_static_method_unchecked(&class, method, void, &arguments) }.map(drop)
 }
 
 /// Runs `body` on a thread that is attached, and turns an exception from it into an error.

@@ -18,7 +18,6 @@ final class CompletionThreads implements Runnable {
   }
 
   private static final long RETRY_NANOS = 10_000_000;
-  private static final long IDLE_MILLIS = 5000;
 
   /** Its monitor guards its fields. */
   private static final CompletionThreads SHARED = new CompletionThreads();
@@ -40,9 +39,7 @@ final class CompletionThreads implements Runnable {
     boolean hasThread = SHARED.add(task);
     while (!hasThread) {
       try {
-        Thread thread = new Thread(null, SHARED, "ferrocuda-completion", 0, false);
-        thread.setDaemon(true);
-        thread.start();
+        Daemons.start("ferrocuda-completion", SHARED);
         hasThread = true;
       } catch (OutOfMemoryError e) {
         LockSupport.parkNanos(RETRY_NANOS);
@@ -74,9 +71,9 @@ final class CompletionThreads implements Runnable {
     if (first == null) {
       idle++;
       try {
-        wait(IDLE_MILLIS);
+        wait(Daemons.IDLE_MILLIS);
       } catch (InterruptedException | OutOfMemoryError e) {
-        // A dependant has left the thread interrupted, which has the same effect.
+        // The thread ends as if its time were up.
       }
       idle--;
     }
@@ -95,6 +92,8 @@ final class CompletionThreads implements Runnable {
     for (Task task = take(); task != null; ) {
       try {
         task.run();
+        // An interrupt that a dependant has left is not meant for the next one.
+        Thread.interrupted();
         task = take();
       } catch (OutOfMemoryError e) {
         LockSupport.parkNanos(RETRY_NANOS);

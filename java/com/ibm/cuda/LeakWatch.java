@@ -1,6 +1,5 @@
 package com.ibm.cuda;
 
-import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.function.LongPredicate;
 
@@ -39,8 +38,6 @@ final class LeakWatch implements Runnable {
     void run(long id) throws CudaException;
   }
 
-  static final Cleaner CLEANER = Cleaner.create();
-
   private static final boolean TRACE = Settings.traceAllocations();
   private static final long NO_LENGTH = -1;
 
@@ -49,8 +46,7 @@ final class LeakWatch implements Runnable {
   private final int device;
   private final long length;
   private final Throwable origin = TRACE ? new Throwable("it was allocated here") : null;
-  private final Cleaner.Cleanable registration;
-  private boolean dismissed;
+  private final Cleanup registration;
 
   LeakWatch(Object watched, Kind kind, long id, CudaDevice device) {
     this(watched, kind, id, device, NO_LENGTH);
@@ -61,15 +57,14 @@ final class LeakWatch implements Runnable {
     this.id = id;
     this.device = device.getDeviceId();
     this.length = length;
-    this.registration = CLEANER.register(watched, this);
+    this.registration = Cleanup.require(watched, this);
   }
 
   /** Closes the watched object, which must not be reported while that is under way. */
   void close(Object watched, Release release) throws CudaException {
     try {
       release.run(id);
-      dismissed = true;
-      registration.clean();
+      registration.cancel();
     } finally {
       Reference.reachabilityFence(watched);
     }
@@ -77,7 +72,7 @@ final class LeakWatch implements Runnable {
 
   @Override
   public void run() {
-    if (!dismissed && kind.abandon.test(id)) {
+    if (kind.abandon.test(id)) {
       String size = length == NO_LENGTH ? "" : " of " + length + " bytes";
       String advice =
           TRACE ? "" : "; run with -Dferrocuda.traceAllocations=true to see where it was allocated";
