@@ -68,7 +68,7 @@ unsafe extern "system" fn JNI_OnLoad(vm: *mut jni::sys::JavaVM, _: *mut c_void) 
         // SAFETY: `native!` has checked each function against its signature, and all are static.
         TABLES
             .iter()
-            .try_for_each(|table| unsafe { env.register_native_methods(class, table) })
+            .try_for_each(|table| unsafe { env.register_native_methods(&class, table) })
     });
     if registered.is_ok() {
         JNI_VERSION_1_8

@@ -1,5 +1,6 @@
 package com.ibm.cuda;
 
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
 
 /**
@@ -30,9 +31,10 @@ final class Arguments {
   }
 
   /**
-   * Spares each launch an array. It is taken while in use, since a record's accessor may launch.
+   * Spares each launch an array. It is taken while in use, since a record's accessor may launch. A
+   * strong reference would let a thread keep this library's class loader.
    */
-  private static final ThreadLocal<Arguments> spare = new ThreadLocal<>();
+  private static final ThreadLocal<WeakReference<Arguments>> spare = new ThreadLocal<>();
 
   int count;
   long[] words;
@@ -57,10 +59,11 @@ final class Arguments {
   /** Encodes the values from index {@code first} on, until {@link #release}. */
   static Arguments borrow(Object[] values, int first) {
     int count = values.length - first;
-    Arguments arguments = spare.get();
+    WeakReference<Arguments> kept = spare.get();
+    Arguments arguments = kept == null ? null : kept.get();
     if (arguments == null || arguments.taken || arguments.words.length < WORDS * count) {
       arguments = new Arguments(count);
-      spare.set(arguments);
+      spare.set(new WeakReference<>(arguments));
     }
     arguments.taken = true;
     arguments.count = count;

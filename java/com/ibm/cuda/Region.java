@@ -63,7 +63,7 @@ final class Region {
     long owner = id;
     long number = view;
     Native.bufferCloseView(owner, number, stream != null);
-    LeakWatch.CLEANER.register(this, () -> Native.bufferForgetView(owner, number));
+    Cleanup.suggest(this, () -> Native.bufferForgetView(owner, number));
   }
 
   void requireOpen() {
