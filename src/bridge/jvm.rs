@@ -2,6 +2,7 @@
 
 use super::codes;
 use crate::error::Error;
+use crate::os::thread_keys;
 use jni::errors::Result;
 use jni::objects::{JClass, JObject, JStaticMethodID, JThrowable};
 use jni::refs::Weak;
@@ -12,6 +13,9 @@ use std::cell::OnceCell;
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::OnceLock;
+
+/// What loading must leave for this copy of the library, for the driver and for the JVM.
+const SPARE_THREAD_KEYS: usize = 64;
 
 /// Looked up at load time, because a native thread cannot see the library's class loader.
 struct Upcalls {
@@ -34,8 +38,17 @@ fn class<'local>(env: &mut Env<'local>) -> Result<JClass<'local>> {
     class.ok_or(jni::errors::Error::ObjectFreed)
 }
 
-/// Finds the class that declares the natives and the methods that they call.
+/// Finds the class that declares the natives and the methods that they call. An exception that
+/// this leaves pending is thrown by `System.load`.
 pub fn connect<'local>(env: &mut Env<'local>) -> Result<JClass<'local>> {
+    if !thread_keys::are_free(SPARE_THREAD_KEYS) {
+        env.throw_new(
+            jni_str!("java/lang/IllegalStateException"),
+            jni_str!(
+                "The process is running out of pthread keys, and each class loader that has loaded ferrocuda keeps one. Restart the JVM, and put the jar in a class loader that is not redeployed"
+            ),
+        )?;
+    }
     let class = env.find_class(jni_str!("com/ibm/cuda/Native"))?;
     let found = Upcalls {
         run_callback: env.get_static_method_id(

@@ -6,3 +6,4 @@ pub mod memory;
 pub mod private;
 pub mod process;
 pub mod thread;
+pub mod thread_keys;

@@ -68,7 +68,7 @@ final class NativeLibrary {
       return null;
     } catch (IllegalCallerException e) {
       return warn(nativeAccessDenied());
-    } catch (IOException e) {
+    } catch (IOException | IllegalStateException e) {
       return warn("ferrocuda could not load its native library. " + e.getMessage());
     }
   }
@@ -119,7 +119,8 @@ final class NativeLibrary {
       }
       try (content) {
         return unpackIn(Path.of(place).toRealPath(), chosen != null, name, content);
-      } catch (IllegalCallerException e) {
+      } catch (IllegalCallerException | IllegalStateException e) {
+        // The JVM or the library has refused, and would in any other folder.
         throw e;
       } catch (IOException | RuntimeException | UnsatisfiedLinkError e) {
         problems.add(place + ": " + e);
