@@ -11,9 +11,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaModule;
+import com.ibm.cuda.support.Backend;
 import com.ibm.cuda.support.Jvm;
 import com.ibm.cuda.support.OwnJvm;
 import com.ibm.cuda.support.Threads;
+import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -140,6 +142,23 @@ class CompilerProcessTest extends ExtensionTest {
     assertMentions(
         assertCode(CudaError.OperatingSystem, () -> compile(1)), "ferrocuda.tmpdir", "/absent");
     System.clearProperty("ferrocuda.tmpdir");
+    compile(1);
+  }
+
+  @Test
+  void aJarThatIsDeletedWhileInUseStillGivesTheProgram() throws Exception {
+    Path jar = Files.copy(Backend.jarFile(), folder.resolve("copy.jar"));
+    String path = jar + File.pathSeparator + Jvm.classPath();
+    String runner = Jvm.class.getPackageName() + ".MethodRunner";
+    Jvm.launching("-cp", path, runner, getClass().getName(), "deleteAndCompile", jar.toString())
+        .options(NO_CACHE)
+        .succeeds();
+  }
+
+  void deleteAndCompile(String jar) throws Exception {
+    assertMentions(CudaModule.class.getResource("CudaModule.class").toString(), jar);
+    device.synchronize();
+    Files.delete(Path.of(jar));
     compile(1);
   }
 

@@ -35,6 +35,10 @@ public final class TidyApplication implements Callable<Integer> {
     void run(CudaGrid grid, CudaBuffer out, int value) throws CudaException;
   }
 
+  public static void main(String[] args) throws Exception {
+    System.out.println(new TidyApplication().call());
+  }
+
   @Override
   public Integer call() throws Exception {
     new MainJob().call();

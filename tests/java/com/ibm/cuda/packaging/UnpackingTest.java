@@ -112,6 +112,17 @@ final class UnpackingTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"noexec", "ro"})
+  void theCompilerAlsoPassesOverATempFolderMounted(String option) throws Exception {
+    String nvrtc = System.getProperty("ferrocuda.nvrtc");
+    String job =
+        ("main=" + TidyApplication.class.getName() + "; " + JOB + " -Dferrocuda.cache=off")
+            + (nvrtc == null ? "" : " '-Dferrocuda.nvrtc=" + nvrtc + "'");
+
+    assertMentions(withTempMounted(option, job).succeeded(), TidyApplication.ANSWER + "\n");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"noexec", "ro"})
   void namesThePropertyAndItsFolderWhenThatIsMounted(String option) throws Exception {
     assertRefused(withTempMounted(option, "job -Dferrocuda.tmpdir=\"$PWD/temp\""));
   }
