@@ -58,6 +58,8 @@ class FullHeapTest extends QueueingTest {
       await(pending);
     }
     await(whenDone.call());
+    // The stream is busy until the callback that completed the future has returned.
+    stream.synchronize();
     assertEquals(CudaError.Success, stream.query());
   }
 
