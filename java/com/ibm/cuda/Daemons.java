@@ -39,7 +39,6 @@ final class Daemons {
       thread = new Thread(null, work, name, 0, false);
     }
     thread.setDaemon(true);
-    thread.setPriority(Thread.NORM_PRIORITY);
     return thread;
   }
 }

@@ -99,6 +99,7 @@ class CompilerProcessTest extends ExtensionTest {
 
   @Test
   @OwnJvm(options = NO_CACHE)
+  @SuppressWarnings("try")
   void theProcessIsOutOfReachOfCtrlCAndHasNoneOfTheJvmsFiles() throws Exception {
     try (FileInputStream unused = new FileInputStream("/dev/zero")) {
       compile(1);
