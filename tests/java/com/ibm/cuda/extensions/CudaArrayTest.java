@@ -258,11 +258,13 @@ class CudaArrayTest extends EchoTest {
     int unknownError = 999;
     try (CudaStream uploads = new CudaStream(device)) {
       uploads.upload(new int[1 << 20]).close();
+      uploads.synchronize();
       long free = device.getFreeMemory();
       Emulator.failEveryCall("cuMemcpyHtoDAsync_v2", unknownError);
       assertCode(CudaError.Unknown, () -> uploads.upload(new int[1 << 20]));
       assertCode(CudaError.Unknown, () -> uploads.upload(new int[1024][1024]));
       Emulator.disarm();
+      uploads.synchronize();
       assertEquals(free, device.getFreeMemory());
     }
   }

@@ -133,7 +133,6 @@ final class RedeployTest {
       }
     }
     names.removeIf(name -> !name.startsWith("ferrocuda-"));
-    names.remove("ferrocuda-queue");
     return names;
   }
 }
