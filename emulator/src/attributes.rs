@@ -49,6 +49,7 @@ pub fn attribute(device: usize, number: i32) -> Option<u32> {
         111 => SHARED_RESERVED_PER_BLOCK,
         115 => SETTINGS.pools.into(),
         120 => SETTINGS.has_clusters().into(),
+        134 => -1_i32 as u32, // no NUMA node
         // Texture and surface extents.
         21 | 22 | 56 | 70 => 131_072,
         23 | 57 => 65536,

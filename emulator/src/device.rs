@@ -21,6 +21,8 @@ pub struct Device {
     pub heap_used: AtomicBool,
     /// The ordinals of the devices whose memory this one may reach.
     pub peers: Mutex<BTreeSet<usize>>,
+    /// Held by a release that is waiting for the device.
+    pub stall: Mutex<()>,
     limits: Mutex<[u64; 7]>,
     /// What every call in the context fails with, or 0.
     fault: AtomicI32,
@@ -75,6 +77,7 @@ impl Device {
             cache_config: AtomicU32::new(0),
             heap_used: AtomicBool::new(false),
             peers: Mutex::default(),
+            stall: Mutex::new(()),
             limits: Mutex::new(DEFAULT_LIMITS),
             fault: AtomicI32::new(0),
             first_fault: OnceLock::new(),

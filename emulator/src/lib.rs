@@ -5,12 +5,14 @@
 
 mod api;
 mod attributes;
+mod capture;
 mod control;
 mod device;
 mod event;
 mod exec;
 mod graph;
 mod handles;
+mod host_pages;
 mod image;
 mod jit;
 mod launch;

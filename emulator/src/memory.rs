@@ -5,6 +5,7 @@
 //! [`POISON`]: the operating system's untouched zero pages then read as garbage and cost nothing.
 
 use crate::device::Device;
+use crate::host_pages::Access;
 use crate::lock;
 use crate::ordered::Lease;
 use crate::status::{Result, Status, require};
@@ -17,7 +18,7 @@ use std::{ptr, slice};
 pub const POISON: u8 = 0xA5;
 
 /// Pinned memory is visible to the host as it is, so only this much of a block is poisoned.
-const POISONED_PINNED_BYTES: usize = 64 << 10;
+pub const POISONED_PINNED_BYTES: usize = 64 << 10;
 
 /// What a block was allocated from. The number is a device's ordinal.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +31,10 @@ pub enum Pool {
     Heap(usize),
     /// Module variables and the workspace of a cooperative grid.
     Internal(usize),
+    /// Its bytes include the pages that `cuMemCreate` has made.
     Pinned,
+    /// `cuMemMap`.
+    Mapped,
 }
 
 pub struct Block {
@@ -39,6 +43,8 @@ pub struct Block {
     pub pool: Pool,
     /// Present if the block is from a memory pool, and so outlives a reset.
     pub lease: Option<Lease>,
+    /// Only for a [`Pool::Mapped`] block.
+    pub access: Access,
     /// The address of the mapping that holds the bytes.
     host: usize,
     /// The ordinal of the device whose reset releases the block.
@@ -129,6 +135,7 @@ pub fn allocate(pool: Pool, len: u64, limit: u64, reserved: Option<u64>) -> Resu
         len,
         pool,
         lease: None,
+        access: Access::default(),
         host,
         owner,
         registered: false,
@@ -144,6 +151,7 @@ pub fn allocate_leased(owner: usize, len: u64, lease: Lease) -> Result<Arc<Block
         len,
         pool: Pool::Ordered(owner),
         lease: Some(lease),
+        access: Access::default(),
         host,
         owner,
         registered: false,
@@ -151,9 +159,26 @@ pub fn allocate_leased(owner: usize, len: u64, lease: Lease) -> Result<Arc<Block
     }))
 }
 
-/// Counts `len` bytes of a device as reserved by a memory pool, unless it would exceed `limit`.
-pub fn charge(ordinal: usize, len: u64, limit: u64) -> Result {
-    let pool = Pool::Device(ordinal);
+/// Makes a block, which no device can reach yet, of pages that `cuMemMap` has put at `address`.
+///
+/// # Safety
+/// `host` is a mapping of `len` bytes that nothing else uses or unmaps.
+pub unsafe fn add_mapped(address: u64, len: u64, host: u64) -> Arc<Block> {
+    lock(&REGISTRY).add(Block {
+        address,
+        len,
+        pool: Pool::Mapped,
+        lease: None,
+        access: Access::default(),
+        host: host as usize,
+        owner: usize::MAX,
+        registered: false,
+        live: AtomicBool::new(true),
+    })
+}
+
+/// Counts `len` bytes that are in no block as part of `pool`, unless it would exceed `limit`.
+pub fn charge(pool: Pool, len: u64, limit: u64) -> Result {
     let mut registry = lock(&REGISTRY);
     registry.check_room(pool, len, limit)?;
     registry.usage.entry(pool).or_default().bytes += len;
@@ -161,12 +186,8 @@ pub fn charge(ordinal: usize, len: u64, limit: u64) -> Result {
 }
 
 /// Undoes a [`charge`].
-pub fn refund(ordinal: usize, len: u64) {
-    lock(&REGISTRY)
-        .usage
-        .entry(Pool::Device(ordinal))
-        .or_default()
-        .bytes -= len;
+pub fn refund(pool: Pool, len: u64) {
+    lock(&REGISTRY).usage.entry(pool).or_default().bytes -= len;
 }
 
 /// Allocates `len` bytes of pinned memory, unless there would then be more than `limit`.
@@ -253,6 +274,7 @@ impl Block {
             len,
             pool: Pool::Pinned,
             lease: None,
+            access: Access::default(),
             host: address as usize,
             owner: device.ordinal,
             registered,
@@ -288,11 +310,16 @@ impl Block {
             }
             Pool::Ordered(_) => self.lease.iter().all(|lease| lease.is_open_to(device)),
             Pool::Pinned => true,
+            Pool::Mapped => lock(&self.access).contains(&device.ordinal),
         }
     }
 
+    pub fn is_on_host(&self) -> bool {
+        matches!(self.pool, Pool::Pinned | Pool::Mapped)
+    }
+
     fn key(&self) -> u8 {
-        if self.pool == Pool::Pinned { 0 } else { POISON }
+        if self.is_on_host() { 0 } else { POISON }
     }
 
     /// The word around a naturally aligned value, with the value's shift and mask and the key.
@@ -358,6 +385,7 @@ impl Span {
     pub fn pool(&self) -> Pool {
         match self.block.pool {
             Pool::Ordered(ordinal) => Pool::Device(ordinal),
+            Pool::Mapped => Pool::Pinned,
             pool => pool,
         }
     }

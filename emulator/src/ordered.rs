@@ -6,7 +6,7 @@
 use crate::device::Device;
 use crate::handles::Table;
 use crate::lock;
-use crate::memory::{self, Block};
+use crate::memory::{self, Block, Pool};
 use crate::queue::Stream;
 use crate::settings::SETTINGS;
 use crate::status::{Result, Status, valid};
@@ -65,14 +65,14 @@ impl MemoryPool {
         let own = freeing.values_mut().filter(|(on, _)| on.id == stream.id);
         let sources = Vec::from_iter(own.map(|(_, left)| left).chain([idle]));
         let growth = len.saturating_sub(sources.iter().map(|left| **left).sum());
-        memory::charge(self.ordinal, growth, SETTINGS.memory)?;
+        memory::charge(Pool::Device(self.ordinal), growth, SETTINGS.memory)?;
         let lease = Lease {
             pool: self.clone(),
             begun: AtomicBool::new(false),
             ended: AtomicBool::new(false),
         };
         let block = memory::allocate_leased(self.ordinal, len, lease)
-            .inspect_err(|_| memory::refund(self.ordinal, growth))?;
+            .inspect_err(|_| memory::refund(Pool::Device(self.ordinal), growth))?;
         *bytes += growth;
         let mut wanted = len - growth;
         for left in sources {
@@ -88,6 +88,10 @@ impl MemoryPool {
         Ok(address)
     }
 
+    pub fn reserved(&self) -> u64 {
+        lock(&self.reserve).bytes
+    }
+
     pub fn set_threshold(&self, bytes: u64) {
         lock(&self.reserve).threshold = bytes;
     }
@@ -98,7 +102,7 @@ impl MemoryPool {
         let released = reserve.idle.min(reserve.bytes.saturating_sub(keep));
         reserve.idle -= released;
         reserve.bytes -= released;
-        memory::refund(self.ordinal, released);
+        memory::refund(Pool::Device(self.ordinal), released);
     }
 
     /// Gives back the idle bytes now, and those of each allocation when it is freed.

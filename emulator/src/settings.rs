@@ -13,6 +13,8 @@ pub struct Settings {
     pub capability: u32,
     pub cooperative: bool,
     pub pools: bool,
+    /// Whether `cuMemCreate` and the calls that go with it work.
+    pub host_pages: bool,
     /// Whether `cuLaunchKernel` does nothing, for measuring a caller's overhead.
     pub idle_launch: bool,
     /// Whether instantiating a graph waits for the device's unfinished work.
@@ -27,6 +29,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     capability: read("CAPABILITY", 130),
     cooperative: read("COOPERATIVE", 1) != 0,
     pools: read("POOLS", 1) != 0,
+    host_pages: read("HOST_PAGES", 1) != 0,
     idle_launch: read("IDLE_LAUNCH", 0) != 0,
     stall_on_instantiate: read("STALL_ON_INSTANTIATE", 0) != 0,
 });

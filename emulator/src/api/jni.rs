@@ -9,7 +9,7 @@ use crate::ordered::POOLS;
 use crate::queue::{self, Kind, Stream};
 use crate::settings::SETTINGS;
 use crate::status::{Result, Status};
-use crate::transfer;
+use crate::{capture, host_pages, transfer};
 use std::ffi::{CString, c_char};
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -95,6 +95,7 @@ extern "system" fn Java_com_ibm_cuda_support_Emulator_live(
         Some("deviceBytes") => devices.map(|usage| usage.bytes).sum(),
         Some("allocations") => devices.map(|usage| usage.blocks).sum(),
         Some("pinnedBytes") => usage(Pool::Pinned).bytes,
+        Some("addressRanges") => host_pages::reservations(),
         Some("pools") => POOLS.count(),
         Some("poolAllocations") => (0..SETTINGS.devices)
             .map(|ordinal| usage(Pool::Ordered(ordinal)).blocks)
@@ -240,4 +241,19 @@ extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_setCacheConfig0(
         device.cache_config.store(config, Relaxed);
         Ok(0)
     })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_freeMemory0(_: Env, _: Object) -> i64 {
+    as_other_library(|device| Ok(SETTINGS.memory - usage(Pool::Device(device.ordinal)).bytes))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_beginCapture(_: Env, _: Object) {
+    capture::begin();
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_com_ibm_cuda_support_EmulatedLibrary_endCapture(_: Env, _: Object) -> bool {
+    capture::end()
 }

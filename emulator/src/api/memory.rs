@@ -2,13 +2,13 @@
 
 use super::stream::on_stream;
 use super::{Out, array, in_context};
-use crate::device::by_context;
+use crate::device::{Device, by_context};
 use crate::handles::Handle;
 use crate::memory::{self, Pool, Span};
 use crate::queue::{self, Stream, Work, nothing};
 use crate::settings::SETTINGS;
 use crate::status::{Result, Status, require, valid};
-use crate::{ordered, transfer};
+use crate::{lock, ordered, transfer};
 use std::sync::Arc;
 
 #[unsafe(no_mangle)]
@@ -30,13 +30,19 @@ pub extern "C" fn cuMemAlloc_v2(address: Out<u64>, len: u64) -> Status {
     })
 }
 
+/// Waits for all the device's work, and holds up other threads' calls on its streams meanwhile.
+fn stall(device: &Device) {
+    let _stalling = lock(&device.stall);
+    queue::wait(queue::pending_on(device));
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
     in_context("cuMemFree_v2", |device| match address {
         0 => Ok(()),
-        _ => {
-            ordered::free(address).or_else(|_| memory::free(Pool::Device(device.ordinal), address))
-        }
+        _ => ordered::free(address).or_else(|_| {
+            memory::free(Pool::Device(device.ordinal), address).map(|()| stall(device))
+        }),
     })
 }
 
@@ -53,9 +59,9 @@ pub extern "C" fn cuMemHostAlloc(address: Out<u64>, len: u64, flags: u32) -> Sta
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemFreeHost(address: u64) -> Status {
-    in_context("cuMemFreeHost", |_| match address {
+    in_context("cuMemFreeHost", |device| match address {
         0 => Ok(()),
-        _ => memory::free(Pool::Pinned, address),
+        _ => memory::free(Pool::Pinned, address).map(|()| stall(device)),
     })
 }
 
@@ -72,11 +78,11 @@ pub unsafe extern "C" fn cuMemHostRegister_v2(address: u64, len: u64, flags: u32
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemHostUnregister(address: u64) -> Status {
-    in_context("cuMemHostUnregister", |_| memory::unregister(address))
+    in_context("cuMemHostUnregister", |device| memory::unregister(address).map(|()| stall(device)))
 }
 
 fn is_pinned(host: *const u8) -> bool {
-    memory::find(host as u64).is_some_and(|block| block.pool == Pool::Pinned)
+    memory::find(host as u64).is_some_and(|block| block.is_on_host())
 }
 
 fn submit(stream: Stream, work: Work, wait: bool) -> Result {

@@ -14,7 +14,9 @@ pub mod memory;
 pub mod module;
 pub mod pool;
 pub mod stream;
+mod virtual_memory;
 
+use crate::capture;
 use crate::control::control;
 use crate::device::{CURRENT, Device, by_context};
 use crate::queue::IN_CALLBACK;
@@ -85,7 +87,7 @@ unsafe fn array<'a, T>(start: *const T, len: usize) -> Result<&'a [T]> {
 
 /// Runs an entry point that needs no context.
 fn call(symbol: &'static str, body: impl FnOnce() -> Result) -> Status {
-    let admitted = control().admit(symbol);
+    let admitted = control().admit(symbol).and_then(|()| capture::admit(symbol));
     admitted.and_then(|()| guarded(body)).into()
 }
 

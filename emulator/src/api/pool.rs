@@ -37,7 +37,7 @@ pub struct Access {
 }
 
 impl Location {
-    fn device(&self) -> Result<&'static Device> {
+    pub fn device(&self) -> Result<&'static Device> {
         match self.kind {
             1 => by_ordinal(self.id),
             2..=4 => Err(Status::NOT_SUPPORTED),
@@ -101,6 +101,15 @@ pub unsafe extern "C" fn cuMemPoolSetAttribute(
             _ => return Err(Status::INVALID_VALUE),
         }
         Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemPoolGetAttribute(pool: Handle, attribute: u32, value: Out<u64>) -> Status {
+    const RESERVED_MEM_CURRENT: u32 = 5;
+    on_pool("cuMemPoolGetAttribute", || {
+        require(attribute == RESERVED_MEM_CURRENT, Status::NOT_SUPPORTED)?;
+        value.put(POOLS.get(pool)?.reserved())
     })
 }
 

@@ -1,10 +1,10 @@
 //! Streams and callbacks.
 
-use super::{Out, in_context};
+use super::{Out, call, in_context};
 use crate::attributes::GREATEST_PRIORITY;
 use crate::device::Device;
 use crate::handles::{Handle, Table};
-use crate::ordered;
+use crate::{capture, lock, ordered};
 use crate::queue::{self, Kind, Stream};
 use crate::status::{Result, Status, require, valid};
 use std::cell::RefCell;
@@ -43,6 +43,7 @@ pub fn on_stream(
 ) -> Status {
     in_context(symbol, |device| {
         let stream = resolve(device, handle)?;
+        drop(lock(&stream.device.stall));
         stream.device.health()?;
         body(stream)
     })
@@ -121,6 +122,15 @@ pub unsafe extern "C" fn cuStreamAddCallback(
         stream.add_callback(Box::new(move |status| unsafe {
             callback(handle, status, data)
         }));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuThreadExchangeStreamCaptureMode(mode: Option<&mut u32>) -> Status {
+    call("cuThreadExchangeStreamCaptureMode", || {
+        let mode = mode.filter(|mode| **mode <= 2).ok_or(Status::INVALID_VALUE)?;
+        *mode = capture::MODE.replace(*mode);
         Ok(())
     })
 }
