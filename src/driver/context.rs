@@ -10,6 +10,9 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+/// Counts the releases of pinned host memory, which a graph of any context may name.
+static HOST_FREES: AtomicU64 = AtomicU64::new(0);
+
 /// A primary context, until another library resets its device. The handle stays the same across a
 /// reset and the id does not, so the context after a reset is another value of this type.
 pub struct Context {
@@ -103,10 +106,10 @@ impl Context {
         Ok((!previous.is_null() || !self.may_stay_current).then_some(previous))
     }
 
-    /// Changes whenever device memory or a module's variables are freed, which makes a graph that
-    /// names them stale.
+    /// Changes whenever memory or a module's variables are freed, which makes a graph that names
+    /// them stale.
     pub fn frees(&self) -> u64 {
-        self.frees.load(Acquire)
+        self.frees.load(Acquire) + HOST_FREES.load(Acquire)
     }
 
     /// Counts a release before and after it, since another thread may build a graph meanwhile.
@@ -115,6 +118,12 @@ impl Context {
         let outcome = release();
         self.frees.fetch_add(1, Release);
         outcome
+    }
+
+    /// As [`freeing`](Self::freeing), for every context. No graph is built with the memory by now.
+    pub(super) fn freeing_host_memory<T>(release: impl FnOnce() -> T) -> T {
+        HOST_FREES.fetch_add(1, Release);
+        release()
     }
 }
 

@@ -117,16 +117,22 @@ pub fn copy_pinned(
     host: PinnedSpan,
 ) -> Result<()> {
     stream.context().enter("an asynchronous copy", |entered| {
-        // This reference outlasts the lock, because dropping the last one waits for the device.
-        let copy = Operation::pinned_copy(entered, direction, span.address, host)?;
+        let copy = Operation::pinned_copy(entered, direction, span.address, host.clone())?;
         let record = |recording: &mut Recording| {
+            recording.uses.lifetimes.push(host.lifetime().clone());
             recording.operations.push(copy.clone());
             Ok(())
         };
         move_bytes(entered, stream, &[span], record, |locked| {
-            locked
-                .run(&copy)
-                .map(|()| stream.queues.uploads.note_visible(&stream.queue))
+            host.lifetime().check()?;
+            let end = host.end_on(entered, &stream.queue)?;
+            locked.run(&copy)?;
+            stream.queues.uploads.note_visible(&stream.queue);
+            let driver = locked.stream()?;
+            // With no event to keep it, the memory is safe only once the copy has finished.
+            (driver.record(entered, &end).or_else(|_| driver.synchronize(entered)))
+                .inspect_err(|_| std::mem::forget(host.clone()))?;
+            Ok(())
         })
     })
 }

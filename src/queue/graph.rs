@@ -142,18 +142,20 @@ impl Built {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        let Some(event) = self
-            .latest_run
-            .take()
-            .filter(|_| !self.recording.scratch.is_empty())
-        else {
+        let Some(event) = self.latest_run.take().map(Arc::new) else {
             return;
         };
+        for operation in &self.recording.operations {
+            operation.keep_host_memory(self.queues.context, &event);
+        }
+        if self.recording.scratch.is_empty() {
+            return;
+        }
         let mut scratch = Some(std::mem::take(&mut self.recording.scratch));
         let _ = self.queues.context.release("closing a graph", |entered| {
             self.queues
                 .closed_work
-                .add(entered, Some(Arc::new(event)), Box::new(scratch.take()));
+                .add(entered, Some(event), Box::new(scratch.take()));
             Ok(())
         });
         // If the context could not be entered, a run may still be using the memory.

@@ -1,7 +1,7 @@
 //! One piece of a stream's work, as queues, chains and recorded graphs keep it.
 
 use super::copy_kernel::{CopyKernel, CopyLaunch};
-use crate::device::Entered;
+use crate::device::{Context, Entered};
 use crate::driver::{self, Command, DeviceCopy, Direction, Fill};
 use crate::error::Result;
 use crate::kernel::StoredLaunch;
@@ -61,6 +61,13 @@ impl Operation {
         match self {
             Self::Host(copy) => copy.host.lend(entered),
             _ => Ok(()),
+        }
+    }
+
+    /// Keeps its host memory from being reused until the event has happened.
+    pub fn keep_host_memory(&self, context: &'static Context, end: &Arc<driver::Event>) {
+        if let Self::Host(copy) = self {
+            copy.host.keep_until(context, end);
         }
     }
 

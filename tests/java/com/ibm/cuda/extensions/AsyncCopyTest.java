@@ -194,14 +194,13 @@ class AsyncCopyTest extends ExtensionTest {
     try (Hold hold = hold(stream)) {
       target.copyFromAsync(hosts[0], stream);
       source.copyToAsync(hosts[1].asLongBuffer(), stream);
-      long frees = counted ? Emulator.calls("cuMemHostUnregister") : 0;
       pinnedBytes = counted ? Emulator.live("pinnedBytes") : 0;
       Arrays.fill(hosts, null);
       collect();
       collect();
-      if (counted) {
-        assertEquals(frees, Emulator.calls("cuMemHostUnregister"), "frees under a pending copy");
-      }
+      // Had the pool taken the source back, one of these would overwrite it.
+      pinned(new byte[large.length]);
+      pinned(new byte[large.length]);
     }
     stream.synchronize();
     if (counted) {
