@@ -6,7 +6,7 @@ use super::host::{self, HeapBuffer};
 use crate::device::caller;
 use crate::driver::Direction;
 use crate::error::{self, Error};
-use crate::memory::{Buffer, PinnedSpan, Span, View};
+use crate::memory::{Buffer, Span, View, reachable};
 use crate::queue::{self, Stream, stream_memory};
 use crate::runtime::{self, DeviceState};
 use crate::transfer::{Host, PlainMemory};
@@ -281,7 +281,7 @@ fn buffer_copy_pinned(
 ) -> Result<()> {
     let span = span(id, view, offset, len)?;
     let address = host::direct_address(env, &buffer) + from as usize;
-    let host = PinnedSpan::find(address, span.len).ok_or_else(|| {
+    let host = reachable::find(address, span.len)?.ok_or_else(|| {
         let blocking = if up { "copyFrom" } else { "copyTo" };
         Error::Argument(format!(
             "an asynchronous copy needs pinned memory, and this buffer is pageable; get one from \

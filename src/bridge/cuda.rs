@@ -2,8 +2,9 @@
 
 use super::codes;
 use super::error::{Result, Throw};
+use super::host;
 use crate::device::system;
-use crate::memory::pinned;
+use crate::memory::{pinned_pool, reachable};
 use crate::queue::switch;
 use crate::runtime;
 use jni::objects::{JByteBuffer, JClass, JString};
@@ -16,9 +17,13 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(driver_version() -> jint),
     native!(describe() -> JString),
     native!(turn_queue_off()),
-    native!(pinned_allocate(len: jint) -> JByteBuffer),
-    native!(pinned_address(buffer: JByteBuffer) -> jlong),
-    native!(pinned_release(address: jlong)),
+    native!(pinned_wants_collection(len: jlong) -> jboolean),
+    native!(pinned_allocate(len: jlong) -> jlong),
+    native!(pinned_buffer(address: jlong, len: jint) -> JByteBuffer),
+    native!(pinned_pin(address: jlong, len: jlong)),
+    native!(pinned_release(buffer: JByteBuffer, len: jint)),
+    native!(pinned_unpin(address: jlong)),
+    native!(pinned_free(address: jlong)),
     native!(error_text(code: jint) -> JString),
     native!(error_is_fatal(code: jint) -> jboolean),
 ];
@@ -45,24 +50,40 @@ fn turn_queue_off(_: &mut Env, _: JClass) -> Result<()> {
     Ok(())
 }
 
-fn pinned_allocate<'local>(
+fn pinned_wants_collection(_: &mut Env, _: JClass, len: jlong) -> Result<jboolean> {
+    Ok(pinned_pool::wants_collection(len as usize))
+}
+
+fn pinned_allocate(_: &mut Env, _: JClass, len: jlong) -> Result<jlong> {
+    Ok(runtime::allocate_pinned(len as usize)? as jlong)
+}
+
+fn pinned_buffer<'local>(
     env: &mut Env<'local>,
     _: JClass,
+    address: jlong,
     len: jint,
 ) -> Result<JByteBuffer<'local>> {
-    let address = runtime::allocate_pinned(len as usize)?;
-    // SAFETY: Java releases the memory only once this buffer and its views are unreachable.
-    let buffer = unsafe { env.new_direct_byte_buffer(address as *mut u8, len as usize) };
-    Ok(buffer.inspect_err(|_| pinned::release(address))?)
+    // SAFETY: Java frees the memory only once this buffer and its views are unreachable.
+    Ok(unsafe { env.new_direct_byte_buffer(address as *mut u8, len as usize) }?)
 }
 
-fn pinned_address(env: &mut Env, _: JClass, buffer: JByteBuffer) -> Result<jlong> {
-    Ok(env.get_direct_buffer_address(&buffer)? as jlong)
+fn pinned_pin(_: &mut Env, _: JClass, address: jlong, len: jlong) -> Result<()> {
+    // SAFETY: Java keeps the memory's arena open until `pinned_unpin` has returned.
+    Ok(unsafe { runtime::pin(address as usize, len as usize) }?)
 }
 
-fn pinned_release(_: &mut Env, _: JClass, address: jlong) -> Result<()> {
-    pinned::release(address as usize);
+fn pinned_release(env: &mut Env, _: JClass, buffer: JByteBuffer, len: jint) -> Result<()> {
+    Ok(reachable::release(host::direct_address(env, &buffer), len as usize)?)
+}
+
+fn pinned_free(_: &mut Env, _: JClass, address: jlong) -> Result<()> {
+    reachable::remove(address as usize);
     Ok(())
+}
+
+fn pinned_unpin(_: &mut Env, _: JClass, address: jlong) -> Result<()> {
+    Ok(runtime::unpin(address as usize)?)
 }
 
 fn error_text<'local>(env: &mut Env<'local>, _: JClass, code: jint) -> Result<JString<'local>> {

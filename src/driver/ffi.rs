@@ -45,6 +45,59 @@ pub struct LaunchConfig {
     pub attribute_count: u32,
 }
 
+/// `CUmemLocation`.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(C)]
+pub struct Location {
+    kind: u32,
+    id: c_int,
+}
+
+impl Location {
+    pub fn device(id: CUdevice) -> Self {
+        Self { kind: 1, id }
+    }
+
+    pub fn numa_node(id: c_int) -> Self {
+        Self { kind: 3, id }
+    }
+}
+
+/// `CUmemAllocationProp`.
+#[repr(C)]
+pub struct AllocationProperties {
+    kind: u32,
+    handle_types: u32,
+    location: Location,
+    security_attributes: usize,
+    flags: [u8; 8],
+}
+
+impl AllocationProperties {
+    pub fn pinned(location: Location) -> Self {
+        Self {
+            kind: 1,
+            handle_types: 0,
+            location,
+            security_attributes: 0,
+            flags: [0; 8],
+        }
+    }
+}
+
+/// `CUmemAccessDesc`.
+#[repr(C)]
+pub struct Access {
+    location: Location,
+    flags: u32,
+}
+
+impl Access {
+    pub fn read_write(location: Location) -> Self {
+        Self { location, flags: 3 }
+    }
+}
+
 pub type StreamCallback = unsafe extern "C" fn(CUstream, c_int, *mut c_void);
 
 unsafe extern "C" {
@@ -61,6 +114,9 @@ unsafe extern "C" {
     pub safe fn cuCtxSetCacheConfig(config: c_int) -> CUresult;
     pub fn cuCtxGetSharedMemConfig(config: *mut c_int) -> CUresult;
     pub safe fn cuCtxSetSharedMemConfig(config: c_int) -> CUresult;
+    pub fn cuMemCreate(pages: *mut u64, len: usize, properties: &AllocationProperties, flags: u64) -> CUresult;
+    pub fn cuMemSetAccess(address: u64, len: usize, accesses: *const Access, count: usize) -> CUresult;
+    pub safe fn cuThreadExchangeStreamCaptureMode(mode: &mut c_int) -> CUresult;
     pub fn cuLinkAddData_v2(
         linker: CUlinkState,
         kind: c_int,

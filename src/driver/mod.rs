@@ -5,12 +5,14 @@
 //! dropped, even in a context that another library has reset.
 
 mod call;
+mod capture;
 mod command;
 mod context;
 mod device;
 mod event;
 mod ffi;
 mod graph;
+mod host_pages;
 mod jit;
 mod kernel;
 mod library;
@@ -19,6 +21,7 @@ mod memory;
 mod memory_pool;
 mod module;
 mod owned;
+mod registered;
 mod status;
 mod stream;
 
@@ -31,7 +34,10 @@ pub use jit::JitOptions;
 pub use kernel::{Function, KernelCall, Shape};
 pub use library::open;
 pub use linker::Linker;
-pub use memory::{DeviceMemory, HostMemory};
+pub use memory::DeviceMemory;
+pub use registered::RegisteredMemory;
+pub use host_pages::{GRANULARITY, MappedPages};
+pub use capture::ignoring_captures;
 pub use memory_pool::{MemoryPool, PoolMemory};
 pub use module::{HeldModules, Module};
 pub use status::Status;

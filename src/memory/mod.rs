@@ -2,8 +2,13 @@
 
 mod block_cache;
 mod buffer;
-pub mod pinned;
+mod copy_ends;
+mod growth;
+mod host_memory;
+mod pinned;
+pub mod pinned_pool;
 mod pool;
+pub mod reachable;
 mod stream_pool;
 mod views;
 

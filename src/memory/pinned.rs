@@ -1,21 +1,39 @@
 //! Page-locked host memory, which a device copies by itself.
 
-use crate::device::{ContextSet, Entered, LaunchSettings};
-use crate::driver::{Direction, HostCopy, HostMemory};
+use super::copy_ends::CopyEnds;
+use super::host_memory::HostMemory;
+use super::pinned_pool::Slot;
+use crate::device::{Context, ContextSet, Device, Entered, Lifetime, caller};
+use crate::driver::{Direction, Event, HostCopy, RegisteredMemory, Status};
 use crate::error::{Error, Result};
-use parking_lot::RwLock;
-use std::collections::BTreeMap;
+use crate::idle::{IdleTimer, Remaining};
+use parking_lot::Mutex;
+use std::any::Any;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// Every allocation that the program has asked for and can still reach, by address.
-static REACHABLE: RwLock<BTreeMap<usize, Arc<Pinned>>> = RwLock::new(BTreeMap::new());
+const UNPINNED: &str = "the memory is no longer pinned; close its Pinning only after its last use";
 
-/// Host memory that is pinned before each copy, if it is not already. Dropping it waits for the
-/// devices that have been given a copy of it.
+/// Slots that have been dropped under a copy.
+static IN_FLIGHT: Mutex<VecDeque<(Arc<Slot>, CopyEnds)>> = Mutex::new(VecDeque::new());
+static IDLE: IdleTimer = IdleTimer::new();
+
+/// Host memory that is pinned before each copy, if it is not already. Dropping it waits for
+/// nothing: it goes back to the pool once its asynchronous copies have finished.
 pub struct Pinned {
-    memory: HostMemory,
+    /// Absent only while it is dropped.
+    source: Option<Source>,
+    address: usize,
     len: usize,
-    users: ContextSet,
+    ends: Mutex<CopyEnds>,
+    /// Ends only for the program's own memory, which no owner here can keep.
+    lifetime: Arc<Lifetime>,
+}
+
+enum Source {
+    Pool(Arc<Slot>),
+    /// With the contexts that have been given a copy of it.
+    Program(HostMemory, ContextSet),
 }
 
 /// A range of a [`Pinned`].
@@ -26,38 +44,123 @@ pub struct PinnedSpan {
     pub len: usize,
 }
 
+/// Gives back those of the `most` oldest dropped slots whose copies have finished.
+fn give_back_finished(most: usize) -> Remaining {
+    let count = most.min(IN_FLIGHT.lock().len());
+    let oldest = std::iter::from_fn(|| IN_FLIGHT.lock().pop_front());
+    oldest.take(count).for_each(|(slot, ends)| give_back_after(slot, ends));
+    if IN_FLIGHT.lock().is_empty() {
+        Remaining::Nothing
+    } else {
+        Remaining::Something
+    }
+}
+
+fn give_back_after(slot: Arc<Slot>, mut ends: CopyEnds) {
+    if ends.have_passed() {
+        // SAFETY: the slot's one `Pinned` has been dropped, and its copies have finished.
+        return unsafe { slot.give_back() };
+    }
+    IN_FLIGHT.lock().push_back((slot, ends));
+}
+
 impl Pinned {
+    /// Memory for the library's own use, which it can have without waiting for a device.
+    pub fn allocate(entered: &Entered, len: usize) -> Result<Arc<Self>> {
+        Self::from_pool(Some(entered), len, false)
+    }
+
     /// With no context to pin the memory in, that is left for later.
-    pub fn allocate(entered: Option<&Entered>, len: usize) -> Result<Arc<Self>> {
-        let allocate = || {
-            let pinned = Self {
-                memory: HostMemory::allocate(len)?,
-                len,
-                users: ContextSet::default(),
-            };
-            entered.map_or(Ok(()), |entered| pinned.pin(entered))?;
-            Ok(Arc::new(pinned))
+    pub fn for_program(entered: Option<&Entered>, len: usize) -> Result<Arc<Self>> {
+        Self::from_pool(entered, len, true)
+    }
+
+    fn from_pool(entered: Option<&Entered>, len: usize, may_wait: bool) -> Result<Arc<Self>> {
+        /// More than an address space has, and far from an overflow.
+        const TOO_LARGE: usize = 1 << 57;
+        let allocate = |checked_slots| {
+            give_back_finished(checked_slots);
+            let slot = Slot::allocate(len.min(TOO_LARGE), may_wait)?;
+            Self::new(entered, slot.address(), len, Source::Pool(Arc::new(slot)))
         };
-        allocate().map_err(|error: Error| error.because(format!("asked for {len} bytes")))
+        match allocate(4) {
+            Err(error) if error.is(Status::OUT_OF_MEMORY) => allocate(usize::MAX),
+            outcome => outcome,
+        }
+        .map_err(|error: Error| error.because(format!("asked for {len} bytes")))
+    }
+
+    /// Pins memory that the program has.
+    ///
+    /// # Safety
+    /// The range stays allocated until [`unpin`](Self::unpin) has returned.
+    pub unsafe fn borrow(entered: Option<&Entered>, address: usize, len: usize) -> Result<Arc<Self>> {
+        // SAFETY: by the caller's promise.
+        let memory = HostMemory::Registered(unsafe { RegisteredMemory::borrow(address, len) });
+        Self::new(entered, address, len, Source::Program(memory, ContextSet::default()))
+    }
+
+    fn new(entered: Option<&Entered>, address: usize, len: usize, source: Source) -> Result<Arc<Self>> {
+        let pinned = Arc::new(Self {
+            source: Some(source),
+            address,
+            len,
+            ends: Mutex::default(),
+            lifetime: Arc::new(Lifetime::new(UNPINNED)),
+        });
+        entered.map_or(Ok(()), |entered| pinned.pin(entered))?;
+        Ok(pinned)
     }
 
     pub fn address(&self) -> usize {
-        self.memory.address()
+        self.address
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.len
+    }
+
+    /// Absent for the program's own memory.
+    pub(super) fn slot(&self) -> Option<&Arc<Slot>> {
+        match self.source.as_ref()? {
+            Source::Pool(slot) => Some(slot),
+            Source::Program(..) => None,
+        }
+    }
+
+    /// Does what can be done of [`pin`](Self::pin) without entering the device's context.
+    pub fn open_to(&self, device: &Device) -> Result<()> {
+        let pages = self.slot().and_then(|slot| slot.memory().mapped());
+        Ok(pages.map_or(Ok(()), |pages| pages.open_to(device.driver))?)
     }
 
     pub fn pin(&self, entered: &Entered) -> Result<()> {
-        if self.memory.pin(entered)?.is_some() {
-            // A graph of another device may name the pages as they were pinned before the reset.
-            LaunchSettings::note_pinned_again();
+        match self.source.as_ref().expect("the memory has not been dropped") {
+            Source::Pool(slot) => slot.memory().pin(entered),
+            Source::Program(memory, users) => {
+                let _held = self.lifetime.hold()?;
+                users.insert(entered.context);
+                memory.pin(entered)
+            }
         }
-        Ok(())
+    }
+
+    /// Refuses further copies of [borrowed](Self::borrow) memory, runs `wait` for each context that
+    /// may be using it, and unpins it.
+    pub fn unpin(&self, wait: impl Fn(&'static Context) -> Result<()>) -> Result<()> {
+        let Some(Source::Program(HostMemory::Registered(memory), users)) = &self.source else {
+            return Ok(());
+        };
+        self.lifetime.end();
+        let idle = users.members().into_iter().map(wait).fold(Ok(()), Result::and);
+        idle.and(memory.unpin().map_err(Error::from))
     }
 
     pub fn span(self: &Arc<Self>, offset: usize, len: usize) -> PinnedSpan {
         assert!(offset + len <= self.len);
         PinnedSpan {
             memory: self.clone(),
-            address: self.address() + offset,
+            address: self.address + offset,
             len,
         }
     }
@@ -65,67 +168,50 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        for context in self.users.members() {
-            let wait = || {
-                context.release(
-                    "freeing pinned memory",
-                    |entered| Ok(entered.synchronize()?),
-                )
-            };
-            // Nobody is left to be told of a failure, so the wait gets a second try. A device that
-            // has faulted runs nothing more.
-            if wait()
-                .or_else(|_| wait())
-                .is_err_and(|error| !error.is_fatal())
-            {
-                return self.memory.leak();
+        if let Some(Source::Pool(slot)) = self.source.take() {
+            let ends = std::mem::take(self.ends.get_mut());
+            // Giving it back may call the driver, which a callback must not.
+            if caller::require_outside_callback("releasing pinned memory").is_ok() {
+                give_back_after(slot, ends);
+            } else {
+                IN_FLIGHT.lock().push_back((slot, ends));
+            }
+            if !IN_FLIGHT.lock().is_empty() {
+                IDLE.restart(|| give_back_finished(usize::MAX));
             }
         }
     }
 }
 
 impl PinnedSpan {
-    /// Finds the program's allocation that holds these bytes.
-    pub fn find(address: usize, len: usize) -> Option<Self> {
-        let reachable = REACHABLE.read();
-        let (&start, memory) = reachable.range(..=address).next_back()?;
-        (address + len <= start + memory.len).then(|| memory.span(address - start, len))
+    /// Readies the memory for copies in the context.
+    pub fn lend(&self, entered: &Entered) -> Result<()> {
+        self.memory.pin(entered)
     }
 
-    /// Readies the memory for copies in the context, which may run after this span is dropped.
-    pub fn lend(&self, entered: &Entered) -> Result<()> {
-        self.memory.users.insert(entered.context);
-        self.memory.pin(entered)
+    /// A copy that is not waited for has to check this while it has its queue locked.
+    pub fn lifetime(&self) -> &Arc<Lifetime> {
+        &self.memory.lifetime
+    }
+
+    /// The event to record behind a copy that may outlast this span. `stream` stands for the copy's
+    /// stream, which has to stay locked until then.
+    pub fn end_on(&self, entered: &Entered, stream: &Arc<impl Any + Send + Sync>) -> Result<Arc<Event>> {
+        self.memory.ends.lock().on(entered, Arc::downgrade(stream) as _)
+    }
+
+    /// Keeps the memory from being reused until an event, which has been recorded, has happened.
+    pub fn keep_until(&self, context: &'static Context, end: &Arc<Event>) {
+        self.memory.ends.lock().add(context, end);
     }
 
     /// The copy between this span and the same number of bytes at `device`.
     ///
     /// # Safety
-    /// It is run only in a context that the span has been [lent](Self::lend) to, while some span
-    /// of this memory exists.
+    /// It is run only in a context that the span has been [lent](Self::lend) to, and it finishes
+    /// while some span of this memory exists, or before an event that keeps the memory.
     pub unsafe fn copy(&self, direction: Direction, device: u64) -> HostCopy {
-        // SAFETY: the range is within the memory, whose drop waits for that context.
+        // SAFETY: the range is within the memory, which by the caller's promise outlasts the copy.
         unsafe { HostCopy::new(direction, device, self.address, self.len) }
     }
-}
-
-/// Lets [`PinnedSpan::find`] find the memory until [`release`], and returns its address.
-pub fn publish(memory: Arc<Pinned>) -> usize {
-    let address = memory.address();
-    REACHABLE.write().insert(address, memory);
-    address
-}
-
-/// Notes that the program can no longer reach the allocation.
-pub fn release(address: usize) {
-    let memory = REACHABLE.write().remove(&address);
-    // Freeing waits for the device, so it must happen outside the lock.
-    drop(memory);
-}
-
-/// Pins what the program allocated before there was a context, or before a reset.
-pub fn pin_all(entered: &Entered) {
-    let all: Vec<_> = REACHABLE.read().values().cloned().collect();
-    // A copy tries again, and reports the failure.
-    all.iter().for_each(|memory| drop(memory.pin(entered)));
 }

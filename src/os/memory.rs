@@ -12,7 +12,7 @@ pub struct Mapping {
     len: usize,
 }
 
-fn page_size() -> usize {
+pub fn page_size() -> usize {
     // SAFETY: `sysconf` takes no pointer.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
@@ -54,6 +54,30 @@ impl Drop for Mapping {
     }
 }
 
+/// Puts zeroed pages, which cost nothing until they are written, in the place of others. No thread
+/// finds the range unmapped meanwhile. Returns whether that worked.
+///
+/// # Safety
+/// The range is whole pages that the caller owns, and no Rust reference points into it.
+pub unsafe fn replace_with_zeros(address: usize, len: usize) -> bool {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED;
+    // SAFETY: by the caller's promise.
+    unsafe { libc::mmap(address as *mut _, len, access, flags, -1, 0) != libc::MAP_FAILED }
+}
+
+/// The machine's NUMA nodes, beginning with the one that this thread is running on.
+pub fn numa_nodes() -> impl Iterator<Item = i32> {
+    let (mut cpu, mut own) = (0_u32, 0_i32);
+    // SAFETY: both pointers are to locals. A failure leaves them as they are.
+    unsafe { libc::syscall(libc::SYS_getcpu, &raw mut cpu, &raw mut own, 0_usize) };
+    let listed = std::iter::once("/sys/devices/system/node")
+        .flat_map(std::fs::read_dir)
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.strip_prefix("node")?.parse().ok());
+    std::iter::once(own).chain(listed.filter(move |&node| node != own))
+}
+
 /// Whether an address is mapped and yet reading it would raise a signal, as in the pages of a
 /// mapped file that lie past its present end.
 pub fn is_past_end_of_file(address: usize) -> bool {
@@ -62,7 +86,7 @@ pub fn is_past_end_of_file(address: usize) -> bool {
     !is_readable(address) && unsafe { libc::msync(page as *mut _, 1, libc::MS_ASYNC) } == 0
 }
 
-fn is_readable(address: usize) -> bool {
+pub fn is_readable(address: usize) -> bool {
     let word = address & !3;
     // Comparing a futex is the cheapest way to make the kernel read an address. This one wakes
     // and moves no waiter, so all that it can do is fail with EFAULT.

@@ -7,7 +7,7 @@ mod settings;
 mod sharing;
 mod state;
 
-pub use host_memory::allocate_pinned;
+pub use host_memory::{allocate_pinned, pin, unpin};
 pub use release::{close_buffer, closes_in_stream_order, synchronize, unload_module};
 pub use settings::{change_settings, set_peer_access};
 pub use sharing::{share, share_buffer};

@@ -3,7 +3,7 @@
 use crate::device::{Context, Device, Entered, caller, system};
 use crate::driver::Status;
 use crate::error::Result;
-use crate::memory::{Pool, StreamPool, pinned};
+use crate::memory::{Pool, StreamPool, reachable};
 use crate::queue::{QueueSet, Stream, switch};
 use crate::transfer::Transfers;
 use parking_lot::{Mutex, RwLock};
@@ -73,7 +73,7 @@ impl DeviceState {
                 transfers,
             }));
             STATES.write().push(state);
-            pinned::pin_all(entered);
+            reachable::pin_all(entered);
             Ok(state)
         })
     }

@@ -3,7 +3,7 @@
 use super::host::Host;
 use crate::driver::Direction;
 use crate::error::{Error, Result};
-use crate::memory::PinnedSpan;
+use crate::memory::{PinnedSpan, reachable};
 use crate::os;
 
 pub struct PlainMemory {
@@ -14,10 +14,10 @@ pub struct PlainMemory {
 }
 
 impl PlainMemory {
-    /// Refuses a range that would raise SIGBUS because it is of a file that has been shortened.
+    /// Refuses a range that would raise SIGBUS because it is of a file that has been shortened,
+    /// and one of a pinned buffer that has been released.
     pub fn check_mapping(address: usize, len: usize) -> Result<()> {
-        let is_pinned = || PinnedSpan::find(address, len).is_some();
-        if len == 0 || is_pinned() || !os::memory::is_past_end_of_file(address + len - 1) {
+        if len == 0 || reachable::find(address, len)?.is_some() || !os::memory::is_past_end_of_file(address + len - 1) {
             return Ok(());
         }
         let cause = "the buffer is part of a mapped file that has been shortened, and now ends \
@@ -55,7 +55,7 @@ impl Host for PlainMemory {
     }
 
     fn pinned(&self) -> Option<PinnedSpan> {
-        PinnedSpan::find(self.address, self.len).filter(|_| self.swap == 1)
+        reachable::find(self.address, self.len).ok()?.filter(|_| self.swap == 1)
     }
 }
 

@@ -1,10 +1,12 @@
-//! The pinned memory that copies pass through: made on first need, and 128 MiB at most.
+//! The pinned memory that copies pass through: made on need, 128 MiB at most, and given back when
+//! it has been idle.
 
 use super::host::Host;
 use crate::device::Entered;
 use crate::driver::Direction;
 use crate::error::Result;
-use crate::memory::{Pinned, PinnedSpan};
+use crate::idle::{IdleTimer, Remaining};
+use crate::memory::{Pinned, PinnedSpan, pinned_pool};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -15,11 +17,12 @@ pub static SLOTS: StagingPool = StagingPool::new(64 << 10, 64);
 /// For pipelines.
 pub static CHUNKS: StagingPool = StagingPool::new(4 << 20, 31);
 
-/// Pinned buffers of one size, which are never freed.
+/// Pinned buffers of one size.
 pub struct StagingPool {
     pub size: usize,
     capacity: usize,
     state: Mutex<State>,
+    timer: IdleTimer,
 }
 
 struct State {
@@ -42,7 +45,16 @@ impl StagingPool {
                 idle: Vec::new(),
                 lent: 0,
             }),
+            timer: IdleTimer::new(),
         }
+    }
+
+    /// Keeps the buffers that a cached chain names: it would hold them in any case.
+    fn release_idle(&self) -> Remaining {
+        let is_unnamed = |buffer: &mut Arc<Pinned>| Arc::strong_count(buffer) == 1;
+        let unused = Vec::from_iter(self.state.lock().idle.extract_if(.., is_unnamed));
+        drop(unused);
+        pinned_pool::release_unused()
     }
 
     /// Lends up to `wanted` buffers, or none, and never waits for another copy.
@@ -57,12 +69,12 @@ impl StagingPool {
             buffers: state.idle.drain(kept..).collect(),
         };
         drop(state);
-        // A reset of a device unpins the buffers that were pinned in its context.
+        // A buffer may not have met this device yet, or a reset may have unpinned it.
         let is_pinned = lease
             .buffers
             .iter()
             .all(|buffer| buffer.pin(entered).is_ok());
-        let new = std::iter::from_fn(|| Pinned::allocate(Some(entered), self.size).ok());
+        let new = std::iter::from_fn(|| Pinned::allocate(entered, self.size).ok());
         lease
             .buffers
             .extend(new.take(granted - lease.buffers.len()));
@@ -95,15 +107,18 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let mut state = self.pool.state.lock();
+        let pool = self.pool;
+        let mut state = pool.state.lock();
         state.lent -= self.buffers.len();
         state.idle.extend(self.buffers.drain(..));
+        drop(state);
+        pool.timer.restart(move || pool.release_idle());
     }
 }
 
 /// Copies `len` bytes of `host` into new pinned memory, for a graph to upload at each replay.
 pub fn snapshot(entered: &Entered, host: &dyn Host, len: usize) -> Result<PinnedSpan> {
-    let memory = Pinned::allocate(Some(entered), len)?;
+    let memory = Pinned::allocate(entered, len)?;
     // SAFETY: the memory is new and mapped, has `len` bytes, and nothing else has seen it.
     let bytes = unsafe { std::slice::from_raw_parts_mut(memory.address() as *mut u8, len) };
     for (index, piece) in bytes.chunks_mut(SLOTS.size).enumerate() {

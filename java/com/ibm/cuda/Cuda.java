@@ -41,16 +41,44 @@ public final class Cuda {
    * Allocates page-locked memory, which a device can copy directly and asynchronously. It is freed
    * once the buffer and its views are unreachable and no queued copy or graph uses it.
    *
+   * <p>The collector cannot see this memory, so this method asks for a collection when memory runs
+   * out, and each time the total doubles beyond 1 GiB. A program that allocates many buffers avoids
+   * that with {@link #releasePinnedHostBuffer}.
+   *
    * @param capacity the size in bytes, from 0 to {@link Integer#MAX_VALUE}
    * @return a direct, little-endian buffer with arbitrary contents
    * @throws CudaException if there is no usable device or not enough memory
    */
   public static ByteBuffer allocatePinnedHostBuffer(long capacity) throws CudaException {
-    if (capacity < 0 || capacity > Integer.MAX_VALUE) {
+    if (capacity < 0) {
       throw new IllegalArgumentException(Long.toString(capacity));
     }
-    NativeLibrary.require();
-    return PinnedBuffers.allocate((int) capacity);
+    if (capacity > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException(
+          capacity
+              + " bytes are more than a ByteBuffer can hold, which is 2147483647; on JDK 22 and"
+              + " later, CudaSegments.allocatePinned of the artifact ferrocuda-foreign has no limit");
+    }
+    return PinnedBuffers.allocateBuffer((int) capacity);
+  }
+
+  /**
+   * Extension: gives a pinned buffer's memory to later pinned buffers, without waiting for the
+   * collector or a device. Queued copies and graphs keep the memory for as long as they need it. It
+   * goes back to the operating system only after the buffer has been collected.
+   *
+   * <p>From now on a copy refuses the buffer and its views. Reading and writing them is harmless,
+   * but what they hold is unspecified. A second release does nothing.
+   *
+   * @param buffer a result of {@link #allocatePinnedHostBuffer}
+   * @throws IllegalArgumentException if it is any other buffer, or only part of one
+   */
+  public static void releasePinnedHostBuffer(ByteBuffer buffer) {
+    int capacity = buffer.capacity();
+    if (!NativeLibrary.isLoaded()) {
+      throw new IllegalArgumentException("the buffer is not from allocatePinnedHostBuffer");
+    }
+    Native.pinnedRelease(buffer, capacity);
   }
 
   /**

@@ -24,11 +24,19 @@ final class Native {
 
   static native void turnQueueOff();
 
-  static native ByteBuffer pinnedAllocate(int length) throws CudaException;
+  static native boolean pinnedWantsCollection(long length);
 
-  static native long pinnedAddress(ByteBuffer buffer);
+  static native long pinnedAllocate(long length) throws CudaException;
 
-  static native void pinnedRelease(long address);
+  static native ByteBuffer pinnedBuffer(long address, int length);
+
+  static native void pinnedPin(long address, long length) throws CudaException;
+
+  static native void pinnedRelease(ByteBuffer buffer, int length);
+
+  static native void pinnedFree(long address);
+
+  static native void pinnedUnpin(long address) throws CudaException;
 
   static native String errorText(int code);
 

@@ -126,7 +126,12 @@ final class Region {
               + " a little-endian buffer, or use "
               + (up ? "copyFrom" : "copyTo"));
     }
-    long from = window.isDirect() ? start(window, element) : 0;
+    long from = 0;
+    if (window.isDirect()) {
+      Native.checkMapping(window, start(window, element), bytes);
+      element.requireAccessible(window);
+      from = start(window, element);
+    }
     Native.bufferCopyPinned(id, view, offset, bytes, up, window, from, idOf(named));
     buffer.position(window.limit());
   }

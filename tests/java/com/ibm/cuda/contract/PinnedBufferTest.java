@@ -6,7 +6,9 @@ import static com.ibm.cuda.support.CudaAssertions.assertCode;
 import static com.ibm.cuda.support.CudaAssertions.assertEventuallyAfterGc;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 
 import com.ibm.cuda.Cuda;
 import com.ibm.cuda.CudaError;
@@ -38,9 +40,19 @@ class PinnedBufferTest extends DeviceTest {
   }
 
   @ParameterizedTest
-  @ValueSource(longs = {-1, Integer.MAX_VALUE + 1L, Long.MAX_VALUE, Long.MIN_VALUE})
-  void sizeMustFitAnInt(long size) {
+  @ValueSource(longs = {-1, Long.MIN_VALUE})
+  void sizeMustNotBeNegative(long size) {
     assertRefused(IllegalArgumentException.class, () -> Cuda.allocatePinnedHostBuffer(size), size);
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {Integer.MAX_VALUE + 1L, Long.MAX_VALUE})
+  void sizeMustFitAnInt(long size) {
+    assertMentions(
+        assertThrows(IllegalArgumentException.class, () -> Cuda.allocatePinnedHostBuffer(size)),
+        size,
+        Integer.MAX_VALUE,
+        "ferrocuda-foreign");
   }
 
   @Test
@@ -56,6 +68,16 @@ class PinnedBufferTest extends DeviceTest {
     assertEquals(5, view.put(0, 5).get(0));
     view = null;
     assertEventuallyAfterGc("the memory is freed", () -> Emulator.live("pinnedBytes") == 0);
+  }
+
+  @Test
+  @Tag("emulator")
+  @OwnJvm(
+      settings = {"DEVICES=1", "HOST_PAGES=0", "PINNED_LIMIT=" + 64 * MIB},
+      options = "-Xms256m")
+  void droppedBuffersOfRegisteredMemoryAreReclaimedToo() throws CudaException {
+    droppedBuffersAreReclaimedBeforeFailing();
+    assertTrue(Emulator.calls("cuMemHostUnregister") > 0);
   }
 
   @Test

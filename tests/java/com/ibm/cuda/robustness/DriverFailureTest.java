@@ -36,7 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class DriverFailureTest {
   private static final int RAW_OUT_OF_MEMORY = 2;
   private static final int RAW_OPERATING_SYSTEM = 304;
-  private static final Pattern RELEASE = Pattern.compile("Free|Destroy|Unload|Unregister");
+  private static final Pattern RELEASE = Pattern.compile("Free|Destroy|Unload|Unmap|Release");
 
   private final Set<String> failedFunctions = new TreeSet<>();
   private final List<String> leaks = new ArrayList<>();
@@ -55,7 +55,7 @@ class DriverFailureTest {
 
   /** The sweep's early runs fill the staging pool, so each of its calls needs a new JVM. */
   @ParameterizedTest
-  @ValueSource(strings = {"cuMemHostRegister_v2", "cuEventCreate", "cuStreamCreateWithPriority"})
+  @ValueSource(strings = {"cuMemCreate", "cuMemMap", "cuMemSetAccess", "cuEventCreate", "cuStreamCreateWithPriority"})
   void aFailureWhileThePoolFillsIsSurvived(String function) throws Exception {
     List<Map<String, Long>> usages = new ArrayList<>();
     String output;

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.Cuda;
+import com.ibm.cuda.CudaArray;
 import com.ibm.cuda.CudaBatch;
 import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
@@ -28,6 +29,7 @@ import com.ibm.cuda.extensions.Words;
 import com.ibm.cuda.support.Backend;
 import com.ibm.cuda.support.Kernels;
 import com.ibm.cuda.support.Queueing;
+import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -58,6 +60,7 @@ final class Scenarios {
         Queueing.isAllowed() ? "cuGraphExecKernelNodeSetParams" : "cuLaunchKernel"),
     GRAPHS(Scenarios::graphs, "cuGraphAddMemsetNode"),
     STREAM_MEMORY(Scenarios::streamMemory, "cuMemAllocFromPoolAsync"),
+    ARRAYS(Scenarios::arrays, "cuMemFreeAsync"),
     INTEROP(Scenarios::interop, "cuMemsetD32Async");
 
     @SuppressWarnings("ImmutableEnumChecker") // A method reference has no state.
@@ -179,6 +182,29 @@ final class Scenarios {
     stream.synchronize();
     second.verify(pinned);
     first.verify();
+
+    // A slab of its own, which has to be mapped again each time.
+    ByteBuffer released = Cuda.allocatePinnedHostBuffer(2 << 20);
+    try {
+      first.buffer.copyToAsync(released.limit(4 * WORDS), stream);
+      stream.synchronize();
+      first.verify(released.flip().asIntBuffer());
+    } finally {
+      Cuda.releasePinnedHostBuffer(released);
+    }
+  }
+
+  private void arrays() throws CudaException {
+    CudaStream stream = stream();
+    int[] values = random.ints(WORDS).toArray();
+    CudaArray<int[]> array = own(stream.upload(values));
+    CudaArray<int[]> rows = own(stream.upload(new int[][] {values, values}));
+    CudaArray<int[]> result = own(stream.allocate(int[].class, WORDS));
+    sequence().fold.launch(ONE_THREAD.withStream(stream), array, 1);
+    result.asBuffer().copyFrom(rows.slice(WORDS, 2 * WORDS).asBuffer(), 0, 4L * WORDS);
+    assertArrayEquals(values, result.toArray());
+    values[0] = values[0] * 31 + 1;
+    assertArrayEquals(values, array.toArray());
   }
 
   private void streams() throws CudaException {

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.ibm.cuda.Cuda;
+import com.ibm.cuda.CudaArray;
 import com.ibm.cuda.CudaBatch;
 import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
@@ -19,6 +20,7 @@ import com.ibm.cuda.extensions.Sequence;
 import com.ibm.cuda.extensions.Words;
 import com.ibm.cuda.support.Backend;
 import com.ibm.cuda.support.Threads;
+import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -52,7 +54,9 @@ final class StressRound {
     PAINT,
     COPY,
     PINNED_COPY,
+    PINNED_RELEASE,
     STREAM_MEMORY,
+    ARRAY,
     LAUNCH,
     BATCH,
     RECORD,
@@ -204,6 +208,12 @@ final class StressRound {
       case STREAM_MEMORY:
         passThroughStreamMemory(random, stream, orDefault, mine);
         break;
+      case PINNED_RELEASE:
+        releaseUnderACopy(random, orDefault, mine);
+        break;
+      case ARRAY:
+        passThroughArrays(random, stream, orDefault);
+        break;
       case LAUNCH:
         sequence(random).run(random, orDefault, mine, 1 + random.nextInt(10));
         finish(orDefault, mine);
@@ -264,6 +274,27 @@ final class StressRound {
       mine.expect(fresh);
     }
     finish(owner, mine);
+  }
+
+  private void releaseUnderACopy(Random random, CudaStream stream, Words mine)
+      throws CudaException {
+    int[] fresh = random.ints(WORDS).toArray();
+    ByteBuffer pinned = Cuda.allocatePinnedHostBuffer(random.nextBoolean() ? 4 * WORDS : 200_000);
+    mine.buffer.copyFromAsync(pinned.asIntBuffer().put(fresh).flip(), stream);
+    mine.expect(fresh);
+    Cuda.releasePinnedHostBuffer(pinned);
+    finish(stream, mine);
+    pinned.putInt(0, -1);
+  }
+
+  private void passThroughArrays(Random random, CudaStream owner, CudaStream other)
+      throws CudaException {
+    int[] values = random.ints(1 + random.nextInt(1 << 15)).toArray();
+    try (CudaArray<int[]> array = owner.upload(values)) {
+      sequence(random).fold.launch(new CudaGrid(1, 1, other), array, 1);
+      values[0] = values[0] * 31 + 1;
+      assertEquals(-1, Arrays.mismatch(values, array.toArray()), "first wrong word");
+    }
   }
 
   private Painted painted(Random random) throws CudaException {

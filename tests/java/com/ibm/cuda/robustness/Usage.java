@@ -35,6 +35,7 @@ final class Usage {
     return Stream.of(
             "deviceBytes",
             "pinnedBytes",
+            "addressRanges",
             "allocations",
             "pools",
             "poolAllocations",

@@ -35,6 +35,17 @@ final class EmulatedLibrary implements OtherLibrary {
   }
 
   @Override
+  public long freeMemory() {
+    return checked(freeMemory0());
+  }
+
+  @Override
+  public native void beginCapture();
+
+  @Override
+  public native boolean endCapture();
+
+  @Override
   public void setStackLimit(long bytes) {
     checked(setStackLimit0(bytes));
   }
@@ -50,6 +61,8 @@ final class EmulatedLibrary implements OtherLibrary {
   }
 
   private static native long allocate0(long bytes);
+
+  private static native long freeMemory0();
 
   private static native long write0(long address, int value);
 

@@ -28,7 +28,7 @@ public final class Emulator {
   public static native String disarm();
 
   /**
-   * Returns how much of one kind is alive: deviceBytes, pinnedBytes, allocations, pools,
+   * Returns how much of one kind is alive: deviceBytes, pinnedBytes, addressRanges, allocations, pools,
    * poolAllocations, streams, events, modules, linkers, graphs or graphExecs. What pools have
    * reserved is part of deviceBytes. A pool's allocation lives until its stream reaches the free.
    */

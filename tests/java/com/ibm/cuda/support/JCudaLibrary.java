@@ -7,8 +7,10 @@ import jcuda.Pointer;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
 import jcuda.driver.CUdeviceptr;
+import jcuda.driver.CUgraph;
 import jcuda.driver.CUlimit;
 import jcuda.driver.CUstream;
+import jcuda.driver.CUstreamCaptureMode;
 import jcuda.driver.JCudaDriver;
 
 /** The other library on a GPU. */
@@ -68,6 +70,30 @@ final class JCudaLibrary implements OtherLibrary {
   public int readAtOnce(long address) {
     enter();
     return readOn(nonBlocking, address);
+  }
+
+  @Override
+  public long freeMemory() {
+    enter();
+    long[] free = new long[1];
+    JCudaDriver.cuMemGetInfo(free, new long[1]);
+    return free[0];
+  }
+
+  @Override
+  public void beginCapture() {
+    enter();
+    JCudaDriver.cuStreamBeginCapture(nonBlocking, CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL);
+  }
+
+  @Override
+  public boolean endCapture() {
+    try {
+      JCudaDriver.cuStreamEndCapture(nonBlocking, new CUgraph());
+      return true;
+    } catch (jcuda.CudaException invalidated) {
+      return false;
+    }
   }
 
   @Override

@@ -30,6 +30,15 @@ public interface OtherLibrary {
   /** Reads an int on a non-blocking stream, which waits for nothing. */
   int readAtOnce(long address);
 
+  /** Returns the free device memory. */
+  long freeMemory();
+
+  /** Begins to capture a stream in the global mode, which forbids many calls to every thread. */
+  void beginCapture();
+
+  /** Ends the capture, and returns whether it was still valid. */
+  boolean endCapture();
+
   /** Sets the bytes of stack for each thread. */
   void setStackLimit(long bytes);
 
