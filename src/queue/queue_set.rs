@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use slotmap::{DefaultKey, DenseSlotMap};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 type Queues = SmallVec<[Arc<Queue>; 4]>;
@@ -34,7 +34,6 @@ pub struct QueueSet {
     pub(super) closed_work: &'static ClosedWork,
     pub(super) uploads: EarlyUploads,
     builder: ChainBuilder,
-    private_stream: OnceLock<driver::Stream>,
 }
 
 impl QueueSet {
@@ -56,7 +55,6 @@ impl QueueSet {
             closed_work: &common.closed_work,
             uploads: EarlyUploads::new(default),
             builder: ChainBuilder::default(),
-            private_stream: OnceLock::new(),
         };
         (Box::leak(Box::new(set)), stream)
     }
@@ -85,16 +83,12 @@ impl QueueSet {
 
     /// Whether more memory may be free once the device's work has finished.
     pub fn may_free_memory(&self, entered: &Entered) -> bool {
-        self.pool.for_streams.is_in_use() || !self.closed_work.has_finished(entered)
+        self.pool.for_streams.is_in_use() || self.has_closed_work(entered)
     }
 
-    /// A stream that is always about to be idle: it takes only frees, and waits for nothing.
-    pub(super) fn private_stream(&self, entered: &Entered) -> Result<&driver::Stream> {
-        if let Some(stream) = self.private_stream.get() {
-            return Ok(stream);
-        }
-        let stream = driver::Stream::create(entered, driver::Stream::NON_BLOCKING, 0)?;
-        Ok(self.private_stream.get_or_init(|| stream))
+    /// Whether a closed stream, graph or buffer may have unfinished work.
+    pub fn has_closed_work(&self, entered: &Entered) -> bool {
+        !self.closed_work.has_finished(entered)
     }
 
     pub(super) fn unlist(&self, locked: &mut Locked) {

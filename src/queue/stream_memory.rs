@@ -183,12 +183,7 @@ struct Unused {
 
 impl Unused {
     fn free(&mut self, entered: &Entered) -> Result<()> {
-        let stream = self.queues.private_stream(entered)?;
-        self.memory
-            .take()
-            .map_or(Ok(()), |memory| memory.free(entered, stream))?;
-        // The pool gives memory up only once a wait has covered its free. This one takes no time.
-        Ok(stream.synchronize(entered)?)
+        (self.queues.pool.blocks).free_pooled(entered, &mut self.memory)
     }
 }
 
