@@ -120,7 +120,12 @@ fn buffer_length(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlong
 
 fn buffer_address(_: &mut Env, _: JClass, id: jlong, view: jlong) -> Result<jlong> {
     let buffer = span(id, view, 0, 0)?.buffer;
+    let is_first = !buffer.lifetime.is_shared();
     runtime::share_buffer(&buffer)?;
+    if is_first {
+        // The address is right for the buffer's own device in any case.
+        let _ = DeviceState::of(buffer.context).open_to_peers();
+    }
     Ok(buffer.address as jlong)
 }
 

@@ -10,7 +10,6 @@ use std::ffi::c_void;
 pub struct DeviceMemory {
     owned: Owned<c_void>,
     address: u64,
-    size: u64,
 }
 
 impl DeviceMemory {
@@ -25,16 +24,11 @@ impl DeviceMemory {
             // SAFETY: the block is new, and nothing else frees it.
             owned: unsafe { Owned::new(current, address as *mut c_void, Some(free)) },
             address,
-            size,
         })
     }
 
     pub fn address(&self) -> u64 {
         self.address
-    }
-
-    pub fn size(&self) -> u64 {
-        self.size
     }
 
     pub fn free(self) -> Result<()> {

@@ -24,8 +24,9 @@ fn location(device: Device) -> CUmemLocation {
 }
 
 impl MemoryPool {
-    /// Makes a pool that never has one stream wait for another in order to reuse its memory.
-    pub fn create(device: Device) -> Result<Self> {
+    /// Makes a pool that never has one stream wait for another in order to reuse its memory,
+    /// and [opens](Self::open_to) it to `peers`.
+    pub fn create(device: Device, mut peers: impl Iterator<Item = Device>) -> Result<Self> {
         let properties = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
@@ -37,10 +38,8 @@ impl MemoryPool {
         let pool = Self(Handle(fetch(|raw| unsafe {
             sys::cuMemPoolCreate(raw, &properties)
         })?));
-        if let Err(status) = pool.set(
-            CUmemPool_attribute::CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES,
-            0,
-        ) {
+        let waits = CUmemPool_attribute::CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES;
+        if let Err(status) = pool.set(waits, 0).and_then(|()| peers.try_for_each(|peer| pool.open_to(peer))) {
             // SAFETY: nothing else has the pool, and it has no memory.
             unsafe { sys::cuMemPoolDestroy(pool.0.0) };
             return Err(status);
@@ -60,6 +59,13 @@ impl MemoryPool {
             CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
             bytes,
         )
+    }
+
+    /// What it has taken from the device, in use or not.
+    pub fn reserved_bytes(&self) -> Result<u64> {
+        let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
+        // SAFETY: the pool is live, and the attribute is a `u64`, which `fetch` supplies.
+        fetch(|bytes: *mut u64| unsafe { sys::cuMemPoolGetAttribute(self.0.0, attribute, bytes.cast()) })
     }
 
     /// Gives all unused memory back to the device.

@@ -64,15 +64,23 @@ impl RegisteredMemory {
     }
 
     pub fn unpin(&self) -> Result<()> {
-        let pinned = self.pinned.lock().take();
-        pinned.map_or(Ok(()), |owned| Context::freeing_host_memory(|| owned.release()))
+        let Some(owned) = self.pinned.lock().take() else {
+            return Ok(());
+        };
+        let context = owned.context();
+        // The driver would mistake later memory at this address for pages that it still knows.
+        let try_again = |_| {
+            let _current = context.make_current()?;
+            // SAFETY: the driver checks that the address is registered, and does not read it.
+            check(unsafe { sys::cuMemHostUnregister(self.address as *mut c_void) })
+        };
+        Context::freeing_host_memory(|| owned.release().or_else(try_again))
     }
 }
 
 impl Drop for RegisteredMemory {
     fn drop(&mut self) {
-        // Pages that the driver still knows must not be unmapped, or it would mistake later
-        // memory at this address for them.
+        // Pages that the driver still knows must keep their address.
         if self.unpin().is_err() {
             std::mem::forget(self.mapping.take());
         }

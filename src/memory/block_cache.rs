@@ -21,7 +21,7 @@ pub trait Block {
 pub struct BlockCache<B> {
     /// Oldest first.
     cached: VecDeque<B>,
-    cached_bytes: u64,
+    pub cached_bytes: u64,
     unwanted: Vec<B>,
     slack: u64,
     pub live_bytes: u64,

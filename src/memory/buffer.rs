@@ -141,13 +141,19 @@ impl Buffer {
 
     /// Ends the lifetime of a buffer that belongs to no stream, runs `wait` for the work that may
     /// use the memory, and releases it.
-    pub fn close(&self, operation: &'static str, wait: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn close(&self, operation: &'static str, wait: impl Fn() -> Result<()>) -> Result<()> {
         self.lifetime.end();
         let idle = wait();
         let Some(Memory::Block(allocation)) = self.take_memory() else {
             return idle;
         };
-        let released = allocation.release(idle.is_ok());
+        // A device that has faulted runs nothing more. Otherwise a wait that fails gets a second
+        // try, and memory that work may still be using is never given back.
+        if idle.as_ref().is_err_and(|error| !error.is_fatal()) && wait().is_err() {
+            std::mem::forget(allocation);
+            return idle;
+        }
+        let released = allocation.release();
         idle.and(released.map_err(|error| self.context.explain(operation, error)))
     }
 
@@ -160,7 +166,9 @@ impl Buffer {
     }
 
     pub fn take_memory(&self) -> Option<Memory> {
-        self.memory.lock().take().map(|(_, memory)| memory)
+        let (pool, memory) = self.memory.lock().take()?;
+        pool.restart_timer();
+        Some(memory)
     }
 }
 

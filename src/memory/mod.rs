@@ -1,6 +1,7 @@
 //! Buffers and their views, the pool that their blocks come from, and pinned host memory.
 
 mod block_cache;
+mod blocks;
 mod buffer;
 mod copy_ends;
 mod growth;

@@ -2,7 +2,7 @@
 
 use super::copy_ends::CopyEnds;
 use super::host_memory::HostMemory;
-use super::pinned_pool::Slot;
+use super::pinned_pool::{self, Slot};
 use crate::device::{Context, ContextSet, Device, Entered, Lifetime, caller};
 use crate::driver::{Direction, Event, HostCopy, RegisteredMemory, Status};
 use crate::error::{Error, Result};
@@ -78,13 +78,18 @@ impl Pinned {
     fn from_pool(entered: Option<&Entered>, len: usize, may_wait: bool) -> Result<Arc<Self>> {
         /// More than an address space has, and far from an overflow.
         const TOO_LARGE: usize = 1 << 57;
-        let allocate = |checked_slots| {
-            give_back_finished(checked_slots);
+        const SLOTS_FOR_A_CALL: usize = 4;
+        let allocate = || {
             let slot = Slot::allocate(len.min(TOO_LARGE), may_wait)?;
             Self::new(entered, slot.address(), len, Source::Pool(Arc::new(slot)))
         };
-        match allocate(4) {
-            Err(error) if error.is(Status::OUT_OF_MEMORY) => allocate(usize::MAX),
+        give_back_finished(SLOTS_FOR_A_CALL);
+        match allocate() {
+            Err(error) if error.is(Status::OUT_OF_MEMORY) => {
+                give_back_finished(usize::MAX);
+                pinned_pool::shrink_to(0, may_wait);
+                allocate()
+            }
             outcome => outcome,
         }
         .map_err(|error: Error| error.because(format!("asked for {len} bytes")))

@@ -7,7 +7,7 @@
 
 use super::growth::Growth;
 use super::host_memory::HostMemory;
-use crate::driver::{GRANULARITY, Status};
+use crate::driver::GRANULARITY;
 use crate::error::Result;
 use crate::idle::{IdleTimer, Remaining};
 use crate::os;
@@ -187,7 +187,8 @@ impl Pool {
 }
 
 /// Frees slabs, outside the lock, until at most `bytes` are unused or no more can be freed.
-fn shrink_to(bytes: usize, may_wait: bool) {
+/// Registered slabs are freed only if the caller `may_wait` for the device.
+pub(super) fn shrink_to(bytes: usize, may_wait: bool) {
     std::iter::from_fn(|| POOL.lock().evict(bytes, may_wait)).for_each(drop);
 }
 
@@ -206,7 +207,7 @@ pub fn wants_collection(len: usize) -> bool {
 }
 
 impl Slot {
-    /// `may_wait` lets it free registered slabs to make room, which nothing else does.
+    /// `may_wait` is as for [`shrink_to`].
     pub fn allocate(len: usize, may_wait: bool) -> Result<Self> {
         let mut pool = POOL.lock();
         if let Some(slot) = pool.find(len).and_then(|key| pool.lend(key)) {
@@ -214,14 +215,7 @@ impl Slot {
         }
         drop(pool);
         shrink_to(KEPT_BYTES, may_wait);
-        let allocate = || HostMemory::allocate(slot_size(len).max(GRANULARITY));
-        let memory = allocate().or_else(|error| {
-            if !error.is(Status::OUT_OF_MEMORY) {
-                return Err(error);
-            }
-            shrink_to(0, may_wait);
-            allocate()
-        })?;
+        let memory = HostMemory::allocate(slot_size(len).max(GRANULARITY))?;
         let mut pool = POOL.lock();
         let key = pool.add(memory, slot_size(len));
         Ok(pool.lend(key).expect("a new slab has a free slot"))

@@ -1,16 +1,21 @@
 //! A context's device memory: allocation from the cache or the driver, and running out.
 
-use super::block_cache::{Block, BlockCache, size_class};
+use super::block_cache::{BlockCache, size_class};
+use super::blocks::{Block, Blocks};
 use super::stream_pool::StreamPool;
-use crate::device::Entered;
-use crate::driver::{DeviceMemory, Status};
+use crate::device::{Context, Entered};
+use crate::driver::Status;
 use crate::error::{Error, Result};
+use crate::idle::{IdleTimer, Remaining};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Pool {
     pub for_streams: &'static StreamPool,
-    cache: Mutex<BlockCache<DeviceMemory>>,
+    pub blocks: Blocks,
+    cache: Mutex<BlockCache<Block>>,
+    timer: IdleTimer,
+    when_idle: fn(&'static Context) -> Remaining,
     /// Locked while the cache is emptied, so that a second thread waits for the memory too.
     emptying: Mutex<()>,
     /// How often emptying the cache has freed something.
@@ -21,21 +26,19 @@ pub struct Pool {
 pub struct Allocation {
     pool: &'static Pool,
     /// Absent only once given back.
-    block: Option<DeviceMemory>,
+    block: Option<Block>,
     pub address: u64,
     pub len: u64,
 }
 
-impl Block for DeviceMemory {
-    fn size(&self) -> u64 {
-        self.size()
-    }
-}
-
 impl Pool {
-    pub fn new(for_streams: &'static StreamPool) -> Self {
+    /// `when_idle` is called once no memory has come back for a few seconds.
+    pub fn new(context: &'static Context, for_streams: &'static StreamPool, when_idle: fn(&'static Context) -> Remaining) -> Self {
         Self {
             for_streams,
+            blocks: Blocks::new(context, for_streams),
+            timer: IdleTimer::new(),
+            when_idle,
             cache: Mutex::new(BlockCache::new()),
             emptying: Mutex::new(()),
             emptied: AtomicU64::new(0),
@@ -47,15 +50,15 @@ impl Pool {
         let block = reused.map_or_else(|| self.allocate_new(entered, len), Ok)?;
         Ok(Allocation {
             pool: self,
-            address: block.address(),
+            address: block.address,
             block: Some(block),
             len,
         })
     }
 
-    fn allocate_new(&self, entered: &Entered, len: u64) -> Result<DeviceMemory> {
+    fn allocate_new(&self, entered: &Entered, len: u64) -> Result<Block> {
         let block = self
-            .reclaiming(|| DeviceMemory::allocate(entered, size_class(len)))
+            .reclaiming(|| self.blocks.allocate(entered, size_class(len)))
             .map_err(|error| self.account_for(entered, error, len))?;
         self.cache.lock().lend(&block, len);
         Ok(block)
@@ -70,13 +73,14 @@ impl Pool {
             |_| "an unknown amount is".into(),
             |(free, total)| format!("{free} of {total} bytes are"),
         );
+        let in_streams = (self.for_streams.live_bytes()).saturating_sub(self.blocks.pooled_bytes());
         let cache = self.cache.lock();
         error.because(format!(
             "asked for {} bytes on device {}; {free} free; live buffers hold {} bytes, of which \
              {} bytes are in buffers known to have been dropped unclosed",
             len as i64,
             entered.context.device.id,
-            cache.live_bytes + self.for_streams.live_bytes(),
+            cache.live_bytes + in_streams,
             cache.abandoned_bytes
         ))
     }
@@ -108,20 +112,35 @@ impl Pool {
         call().map_err(Into::into)
     }
 
-    pub fn empty_cache(&self) -> Result<()> {
+    /// Gives back the unused memory whose release holds up nobody, and returns the bytes of the rest.
+    pub fn release_unused(&self) -> Result<u64> {
+        if self.for_streams.exists() {
+            self.empty_cache().map(|()| 0)
+        } else {
+            Ok(self.cache.lock().cached_bytes)
+        }
+    }
+
+    /// Notes that memory has come back, or will once its work has finished.
+    #[inline]
+    pub(super) fn restart_timer(&'static self) {
+        self.timer.restart(move || (self.when_idle)(self.blocks.context));
+    }
+
+    fn empty_cache(&self) -> Result<()> {
         let _emptying = self.emptying.lock();
         let cached = self.cache.lock().shrink_to(0);
         self.emptied.fetch_add(
-            u64::from(!cached.is_empty() || self.for_streams.is_in_use()),
+            u64::from(!cached.is_empty() || self.for_streams.exists()),
             Relaxed,
         );
-        free(cached).and(self.for_streams.trim())
+        self.blocks.free(cached).and(self.for_streams.trim())
     }
 
     /// Frees what the cache has too much of.
     pub fn trim(&self) -> Result<()> {
         let surplus = self.cache.lock().trim();
-        free(surplus)
+        self.blocks.free(surplus)
     }
 
     /// Counts memory as lost, for the message when memory runs out.
@@ -131,29 +150,21 @@ impl Pool {
 }
 
 impl Allocation {
-    /// Gives the memory back, and frees what the cache then has too much of. Memory that work may
-    /// still be using is not `reusable`.
-    pub(super) fn release(mut self, reusable: bool) -> Result<()> {
-        self.give_back(reusable);
-        self.pool.trim()
-    }
-
-    fn give_back(&mut self, reusable: bool) {
-        if let Some(block) = self.block.take() {
-            self.pool.cache.lock().take_back(block, self.len, reusable);
-        }
+    /// Gives the memory back, and frees what the cache then has too much of.
+    pub(super) fn release(self) -> Result<()> {
+        let pool = self.pool;
+        drop(self);
+        pool.trim()
     }
 }
 
 impl Drop for Allocation {
-    /// Frees nothing, because freeing waits for the device.
+    /// Frees nothing, because freeing a block of `cuMemAlloc` waits for the device.
     fn drop(&mut self) {
-        self.give_back(true);
+        if let Some(block) = self.block.take() {
+            let reusable = self.pool.blocks.is_cacheable(&block);
+            self.pool.cache.lock().take_back(block, self.len, reusable);
+            self.pool.restart_timer();
+        }
     }
-}
-
-/// Frees every block, and reports the first failure.
-fn free(blocks: Vec<DeviceMemory>) -> Result<()> {
-    let outcomes = blocks.into_iter().map(DeviceMemory::free);
-    Ok(outcomes.fold(Ok(()), Result::and)?)
 }

@@ -1,11 +1,11 @@
-//! Where a device's stream memory comes from, if the device has the driver's pools.
+//! The driver's pool of a device, if it has one. Stream memory and blocks both come from it.
 
 use crate::device::Device;
 use crate::driver::{self, Current, MemoryPool, PoolMemory, Status};
 use crate::error::Result;
 use parking_lot::Mutex;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// The pool keeps between one and two times this much unused memory. Growing takes milliseconds.
 const STEP: u64 = 256 << 20;
@@ -20,6 +20,7 @@ pub struct StreamPool {
     live_bytes: AtomicU64,
     /// How much the driver has been told to keep.
     kept_bytes: AtomicU64,
+    has_served_streams: AtomicBool,
 }
 
 /// Memory that has to be freed on a stream.
@@ -37,6 +38,7 @@ impl StreamPool {
             peers: Mutex::default(),
             live_bytes: AtomicU64::new(0),
             kept_bytes: AtomicU64::new(0),
+            has_served_streams: AtomicBool::new(false),
         }
     }
 
@@ -45,16 +47,12 @@ impl StreamPool {
         if self.driver.get().is_none() {
             let peers = self.peers.lock();
             if self.driver.get().is_none() {
-                let create = || MemoryPool::create(self.device.driver);
+                let create = || MemoryPool::create(self.device.driver, peers.iter().map(|peer| peer.driver));
                 let made = self.device.has_memory_pools()?.then(create).transpose()?;
-                if let Some(pool) = self.driver.get_or_init(|| made) {
-                    peers
-                        .iter()
-                        .try_for_each(|peer| pool.open_to(peer.driver))?;
-                }
+                self.driver.get_or_init(|| made);
             }
         }
-        Ok(self.existing().is_some())
+        Ok(self.exists())
     }
 
     fn existing(&self) -> Option<&MemoryPool> {
@@ -63,16 +61,29 @@ impl StreamPool {
 
     /// Whether stream memory has ever come from it.
     pub fn is_in_use(&self) -> bool {
+        self.has_served_streams.load(Relaxed)
+    }
+
+    pub fn exists(&self) -> bool {
         self.existing().is_some()
+    }
+
+    /// Whether it holds more than its live memory explains, such as that of unfinished frees.
+    pub fn has_surplus(&self) -> bool {
+        /// The driver reserves in pieces of tens of mebibytes.
+        const ROUNDING: u64 = 64 << 20;
+        let needed = self.live_bytes().next_multiple_of(ROUNDING);
+        self.existing().is_some_and(|pool| pool.reserved_bytes().is_ok_and(|bytes| bytes > needed))
     }
 
     pub fn live_bytes(&self) -> u64 {
         self.live_bytes.load(Relaxed)
     }
 
+    /// Lets the kernels of `peer` reach the memory, if the hardware allows that.
     pub fn open_to(&self, peer: &'static Device) -> Result<()> {
         let mut peers = self.peers.lock();
-        if !peers.iter().any(|known| known.id == peer.id) {
+        if !peers.iter().any(|known| known.id == peer.id) && peer.can_access(self.device)? {
             self.existing()
                 .map_or(Ok(()), |pool| pool.open_to(peer.driver))?;
             peers.push(peer);
@@ -80,7 +91,20 @@ impl StreamPool {
         Ok(())
     }
 
+    /// Allocates stream memory.
     pub fn allocate(
+        &'static self,
+        current: &Current,
+        stream: &driver::Stream,
+        len: u64,
+    ) -> Result<StreamAllocation, Status> {
+        if !self.is_in_use() {
+            self.has_served_streams.store(true, Relaxed);
+        }
+        self.take(current, stream, len)
+    }
+
+    pub(super) fn take(
         &'static self,
         current: &Current,
         stream: &driver::Stream,
@@ -117,6 +141,10 @@ impl StreamPool {
 }
 
 impl StreamAllocation {
+    pub fn size(&self) -> u64 {
+        self.len
+    }
+
     pub fn address(&self) -> u64 {
         self.memory.address()
     }

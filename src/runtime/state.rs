@@ -1,8 +1,9 @@
 //! What the library keeps for each device that is in use.
 
 use crate::device::{Context, Device, Entered, caller, system};
-use crate::driver::Status;
+use crate::driver::{self, Status};
 use crate::error::Result;
+use crate::idle::Remaining;
 use crate::memory::{Pool, StreamPool, reachable};
 use crate::queue::{QueueSet, Stream, switch};
 use crate::transfer::Transfers;
@@ -62,7 +63,11 @@ impl DeviceState {
         context.enter(operation, |entered| {
             let new_pool = || &*Box::leak(Box::new(StreamPool::new(device)));
             let for_streams = reset.map_or_else(new_pool, |reset| reset.pool.for_streams);
-            let pool = Box::leak(Box::new(Pool::new(for_streams)));
+            let pool = Box::leak(Box::new(Pool::new(context, for_streams, Self::release_idle)));
+            if let Some(reset) = reset {
+                // The new context works without that memory.
+                let _ = pool.blocks.free_those_of(entered, &reset.pool.blocks);
+            }
             let default_stream = Arc::new(Stream::default_of(entered, pool));
             let (queues, transfers) = (default_stream.queues, Transfers::default());
             let state = &*Box::leak(Box::new(Self {
@@ -100,11 +105,36 @@ impl DeviceState {
         }
     }
 
-    /// Free bytes, with the cached blocks given back first.
+    /// Free bytes, which include those that closed buffers have left for reuse.
     pub fn free_memory(&self, entered: &Entered) -> Result<usize> {
+        let cached = self.release_unused(entered)?;
+        Ok(entered.memory()?.0 + cached as usize)
+    }
+
+    fn release_unused(&self, entered: &Entered) -> Result<u64> {
         self.queues.release_finished(entered);
-        self.pool.empty_cache()?;
-        Ok(entered.memory()?.0)
+        self.pool.release_unused()
+    }
+
+    fn release_idle(context: &'static Context) -> Remaining {
+        let state = Self::of(context);
+        let release = |entered: &Entered| {
+            state.release_unused(entered)?;
+            Ok(state.queues.has_closed_work(entered) || state.pool.for_streams.has_surplus())
+        };
+        // After a failure, the next use starts the timer again.
+        match driver::ignoring_captures(|| context.enter("releasing idle memory", release)) {
+            Ok(true) => Remaining::Something,
+            _ => Remaining::Nothing,
+        }
+    }
+
+    /// Another library that is given an address may enable peer access itself, which does not
+    /// cover the driver's pool. So the pool is opened to every device that is in use.
+    pub fn open_to_peers(&self) -> Result<()> {
+        let is_peer = |device: &&Device| device.id != self.context.device.id && device.has_context();
+        let mut peers = system::devices()?.iter().filter(is_peer);
+        peers.try_for_each(|peer| self.pool.for_streams.open_to(peer))
     }
 
     /// Enters the present context of the device with that id.

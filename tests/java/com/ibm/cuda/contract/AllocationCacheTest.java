@@ -81,17 +81,16 @@ class AllocationCacheTest extends DeviceTest {
     long free = device.getFreeMemory();
     for (long size : new long[] {4 * KIB, MIB + 1, 64 * MIB}) {
       buffer(size).close();
-      long allocations = Emulator.calls("cuMemAlloc_v2");
+      long allocations = Emulator.calls("cuMemAllocFromPoolAsync");
       for (int i = 0; i < 20; i++) {
         buffer(size).close();
       }
       assertEquals(
-          allocations, Emulator.calls("cuMemAlloc_v2"), "allocations of " + size + " bytes");
+          allocations, Emulator.calls("cuMemAllocFromPoolAsync"), "allocations of " + size + " bytes");
     }
 
-    long cached = Emulator.live("deviceBytes");
     buffer(2 * GIB).close();
-    assertTrue(Emulator.live("deviceBytes") <= cached, "a very large block bypasses the cache");
+    assertTrue(Emulator.live("deviceBytes") <= GIB, "a very large block bypasses the cache");
 
     for (int i = 0; i < 256; i++) {
       buffer(16 * MIB);

@@ -43,7 +43,7 @@ class CudaSegmentsTest extends DeviceTest {
   @ValueSource(ints = {0, 5, 9 * MIB + 1})
   void everyKindOfSegmentIsCopied(int size) throws CudaException {
     CudaBuffer buffer = buffer(size);
-    Arena arena = own(Arena.ofConfined());
+    Arena arena = own(Arena.ofShared());
     int seed = 0;
     for (MemorySegment whole :
         List.of(
@@ -71,7 +71,7 @@ class CudaSegmentsTest extends DeviceTest {
     long size = (2L << 30) + 4096;
     CudaBuffer buffer = buffer(size);
     List<Long> places = List.of(0L, (1L << 30) - 8, 1L << 30, 2L << 30, size - 8);
-    MemorySegment pinned = CudaSegments.allocatePinned(size, own(Arena.ofConfined()));
+    MemorySegment pinned = CudaSegments.allocatePinned(size, own(Arena.ofShared()));
     places.forEach(place -> pinned.set(JAVA_LONG, place, ~place));
     CudaSegments.copyAsync(pinned, buffer, null);
     for (long place : places) {
@@ -84,7 +84,7 @@ class CudaSegmentsTest extends DeviceTest {
   @Test
   void badArgumentsAreRefused() throws CudaException {
     CudaBuffer buffer = bufferOf(new byte[8]);
-    Arena arena = own(Arena.ofConfined());
+    Arena arena = own(Arena.ofShared());
     MemorySegment large = arena.allocate(9).fill((byte) 1);
     MemorySegment fitting = large.asSlice(1);
     assertMentions(
@@ -99,10 +99,11 @@ class CudaSegmentsTest extends DeviceTest {
         "pinned");
     assertThrows(IllegalArgumentException.class, () -> CudaSegments.allocatePinned(-1, arena));
     assertCode(CudaError.MemoryAllocation, () -> CudaSegments.allocatePinned(Long.MAX_VALUE, arena));
-    Threads.join(
-        Threads.start(
-            () ->
-                assertThrows(WrongThreadException.class, () -> CudaSegments.copy(fitting, buffer))));
+    try (Arena confined = Arena.ofConfined()) {
+      MemorySegment own = confined.allocate(8);
+      Threads.together(
+          1, other -> assertThrows(WrongThreadException.class, () -> CudaSegments.copy(own, buffer)));
+    }
     assertArrayEquals(new byte[8], bytesOf(buffer));
   }
 
@@ -113,7 +114,7 @@ class CudaSegmentsTest extends DeviceTest {
     MemorySegment pinned = CudaSegments.allocatePinned(8, arena);
     ByteBuffer view = pinned.asByteBuffer();
     arena.close();
-    CudaSegments.allocatePinned(8, own(Arena.ofConfined()));
+    CudaSegments.allocatePinned(8, own(Arena.ofShared()));
     assertClosed(
         () -> CudaSegments.copy(pinned, buffer),
         () -> CudaSegments.copyAsync(buffer, pinned, null),
@@ -157,7 +158,7 @@ class CudaSegmentsTest extends DeviceTest {
         MemorySegment pinned = CudaSegments.allocatePinned(content.length, arena);
         CudaSegments.copyAsync(pinned.copyFrom(MemorySegment.ofArray(content)), buffer, stream);
       }
-      CudaSegments.allocatePinned(content.length, own(Arena.ofConfined())).fill((byte) 0);
+      CudaSegments.allocatePinned(content.length, own(Arena.ofShared())).fill((byte) 0);
       hold.release();
     }
     stream.synchronize();

@@ -104,7 +104,7 @@ class PinningTest extends DeviceTest {
     Map.of(
             "heap", MemorySegment.ofArray(new byte[8]),
             "read-only", sharedSegment().asReadOnly(),
-            "confined", own(Arena.ofConfined()).allocate(8),
+            "confined", Arena.ofConfined().allocate(8),
             "pinned already", pinned)
         .forEach(
             (cause, segment) ->
