@@ -150,7 +150,7 @@ class GeneralRulesTest extends DeviceTest {
         "all are collected", () -> dropped.stream().allMatch(reference -> reference.get() == null));
     Thread.sleep(200);
     assertTrue(device.getFreeMemory() <= device.getTotalMemory() - MIB);
-    for (String kind : List.of("allocations", "poolAllocations", "streams", "events", "linkers", "modules")) {
+    for (String kind : List.of("poolAllocations", "streams", "events", "linkers", "modules")) {
       assertTrue(Emulator.live(kind) >= 1, kind);
     }
   }

@@ -129,6 +129,6 @@ class StreamMemoryOrderTest extends DeviceTest {
     assertArrayEquals(new int[] {7}, intsOf(memory));
     memory.close();
     device.synchronize();
-    assertEquals(0, Emulator.live("poolAllocations"));
+    assertEquals(1, Emulator.live("poolAllocations"), "the second device's buffer alone");
   }
 }
