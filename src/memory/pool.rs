@@ -130,11 +130,11 @@ impl Pool {
     fn empty_cache(&self) -> Result<()> {
         let _emptying = self.emptying.lock();
         let cached = self.cache.lock().shrink_to(0);
-        self.emptied.fetch_add(
-            u64::from(!cached.is_empty() || self.for_streams.exists()),
-            Relaxed,
-        );
-        self.blocks.free(cached).and(self.for_streams.trim())
+        let (had_blocks, reserved) = (!cached.is_empty(), self.for_streams.reserved_bytes());
+        let outcome = self.blocks.free(cached).and(self.for_streams.trim());
+        let has_helped = had_blocks || self.for_streams.is_in_use() || self.for_streams.reserved_bytes() < reserved;
+        self.emptied.fetch_add(has_helped.into(), Relaxed);
+        outcome
     }
 
     /// Frees what the cache has too much of.

@@ -72,8 +72,12 @@ impl StreamPool {
     pub fn has_surplus(&self) -> bool {
         /// The driver reserves in pieces of tens of mebibytes.
         const ROUNDING: u64 = 64 << 20;
-        let needed = self.live_bytes().next_multiple_of(ROUNDING);
-        self.existing().is_some_and(|pool| pool.reserved_bytes().is_ok_and(|bytes| bytes > needed))
+        self.reserved_bytes() > self.live_bytes().next_multiple_of(ROUNDING)
+    }
+
+    /// What it has taken from the device, or 0 if the driver does not say.
+    pub fn reserved_bytes(&self) -> u64 {
+        self.existing().and_then(|pool| pool.reserved_bytes().ok()).unwrap_or(0)
     }
 
     pub fn live_bytes(&self) -> u64 {

@@ -90,6 +90,9 @@ public final class CudaBuffer implements AutoCloseable {
    *
    * <p>The device queues no work until this buffer, or the one that it is a view of, is closed.
    *
+   * <p>The memory is from one of the driver's pools, so {@code cuIpcGetMemHandle} refuses it. For
+   * that, let the other library allocate, and {@link #wrap} its memory.
+   *
    * @return the address of this buffer's first byte
    * @throws CudaException if the device reports an error
    */

@@ -409,7 +409,7 @@ public final class CudaDevice {
   }
 
   /**
-   * Measures the free memory, after giving back the blocks that closed buffers left for reuse.
+   * Measures the free memory, counting what closed buffers left for reuse. It waits for no work.
    *
    * @return bytes
    * @throws CudaException if the device reports an error
