@@ -7,7 +7,7 @@ use crate::status::{Result, Status, require, valid};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, RwLock};
 
 pub const STACK_SIZE: usize = 0;
 pub const MALLOC_HEAP_SIZE: usize = 2;
@@ -17,6 +17,7 @@ const DEFAULT_LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 2, 2048, 64, 0];
 pub struct Device {
     pub ordinal: usize,
     pub context: Handle,
+    pub flags: AtomicU32,
     pub cache_config: AtomicU32,
     pub heap_used: AtomicBool,
     /// The ordinals of the devices whose memory this one may reach.
@@ -32,6 +33,8 @@ pub struct Device {
     id: AtomicU64,
     /// Held while the context is made or destroyed.
     transition: Mutex<()>,
+    /// Read-locked by each call in the context, so that a reset can let those in progress end.
+    pub calls: RwLock<()>,
 }
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
@@ -74,6 +77,7 @@ impl Device {
         Self {
             ordinal,
             context: handles::fresh(),
+            flags: AtomicU32::new(0),
             cache_config: AtomicU32::new(0),
             heap_used: AtomicBool::new(false),
             peers: Mutex::default(),
@@ -83,6 +87,7 @@ impl Device {
             first_fault: OnceLock::new(),
             id: AtomicU64::new(0),
             transition: Mutex::new(()),
+            calls: RwLock::new(()),
         }
     }
 
@@ -94,7 +99,10 @@ impl Device {
 
     /// Kills the context. The first fault stays.
     pub fn kill(&self, fault: Status) {
-        self.first_fault.get_or_init(|| fault);
+        // Work that a reset has skipped is no kernel's fault.
+        if fault != Status::CONTEXT_IS_DESTROYED {
+            self.first_fault.get_or_init(|| fault);
+        }
         let _ = self
             .fault
             .compare_exchange(0, fault.0, Ordering::AcqRel, Ordering::Acquire);
@@ -122,6 +130,7 @@ impl Device {
         self.id.store(0, Ordering::Release);
         self.fault
             .store(Status::CONTEXT_IS_DESTROYED.0, Ordering::Release);
+        drop(self.calls.write());
         release();
         self.cache_config.store(0, Ordering::Relaxed);
         self.heap_used.store(false, Ordering::Relaxed);

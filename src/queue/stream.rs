@@ -2,7 +2,10 @@
 
 use super::operation::Operation;
 use super::overlap::ScratchMemory;
+use super::pending::Pending;
+use super::poller::{Question, Subject};
 use super::queue_set::QueueSet;
+use super::spare_streams::Options;
 use super::stream_queue::{Kind, Locked, Queue, closed};
 use crate::device::caller::{self, Role};
 use crate::device::{Context, Entered, Lifetime};
@@ -23,6 +26,8 @@ pub struct Stream {
     /// The queue owns it. This is for the calls that must not keep the queue locked.
     driver: Weak<driver::Stream>,
     lifetime: Lifetime,
+    /// Absent for the default stream and for another library's.
+    options: Option<Options>,
     /// If it was closed with work unfinished, an event behind that work for as long as it runs.
     end: OnceLock<Weak<driver::Event>>,
 }
@@ -34,24 +39,23 @@ impl Stream {
     /// Makes the entered context's default stream, and with it the context's [`QueueSet`].
     pub fn default_of(entered: &Entered, pool: &'static Pool) -> Self {
         let (queues, driver) = QueueSet::new(entered, pool);
+        Self::new(queues, queues.default.clone(), &driver)
+    }
+
+    fn new(queues: &'static QueueSet, queue: Arc<Queue>, driver: &Arc<driver::Stream>) -> Self {
         Self {
             queues,
-            queue: queues.default.clone(),
-            driver: Arc::downgrade(&driver),
+            queue,
+            driver: Arc::downgrade(driver),
             lifetime: Lifetime::new(CLOSED),
+            options: None,
             end: OnceLock::new(),
         }
     }
 
     fn open(queues: &'static QueueSet, kind: Kind, driver: driver::Stream) -> Self {
         let driver = Arc::new(driver);
-        Self {
-            queues,
-            driver: Arc::downgrade(&driver),
-            queue: queues.open(kind, driver),
-            lifetime: Lifetime::new(CLOSED),
-            end: OnceLock::new(),
-        }
+        Self::new(queues, queues.open(kind, driver.clone()), &driver)
     }
 
     pub fn create(
@@ -67,10 +71,16 @@ impl Stream {
             );
             return Err(Error::cuda(Status::INVALID_VALUE, detail));
         }
-        let driver = queues
-            .pool
-            .reclaiming(|| driver::Stream::create(entered, flags, priority))?;
-        Ok(Self::open(queues, kind_of(flags), driver))
+        let options = Options { flags, priority };
+        let create = || driver::Stream::create(entered, flags, priority);
+        let driver = match queues.spare_streams.take(options) {
+            Some(spare) => spare,
+            None => queues.pool.reclaiming(create)?,
+        };
+        Ok(Self {
+            options: Some(options),
+            ..Self::open(queues, kind_of(flags), driver)
+        })
     }
 
     /// A stream of another library. The caller is to [share](Self::lifetime) it at once.
@@ -194,7 +204,7 @@ impl Stream {
             if self.queue.progress.is_done() && !self.context().is_shared() {
                 return Ok(None);
             }
-            Ok(Some(record_new_event(entered, stream)?))
+            Ok(Some(stream.record_new_event(entered)?))
         })
     }
 
@@ -265,9 +275,7 @@ impl Stream {
     /// Whether all work has finished.
     pub fn query(&self) -> Result<bool> {
         self.context()
-            .enter_outside_recording("querying a stream", |entered| {
-                self.queues.query(entered, &self.queue, &*self.driver()?)
-            })
+            .enter_outside_recording("querying a stream", |entered| self.is_idle(entered))
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -276,7 +284,31 @@ impl Stream {
     }
 
     pub fn wait(&self, entered: &Entered) -> Result<()> {
-        self.queues.wait(entered, &self.queue, &*self.driver()?)
+        self.queues.wait(entered, &self.queue, self.driver()?)
+    }
+
+    /// Submits the work so far, and gives a way to ask whether it has finished.
+    pub fn question(&self, entered: &Entered) -> Result<(Subject, Question)> {
+        self.queues.submit(entered, &self.queue)?;
+        let mut pending = Pending::new(self.queues.common, self.queue.clone(), self.driver()?);
+        let subject = (self.id(), pending.latest);
+        Ok((
+            subject,
+            Box::new(move |entered| pending.has_finished(entered)),
+        ))
+    }
+
+    /// Whether it is the default stream, or may have to wait for that.
+    pub fn follows_unfinished_default(&self) -> bool {
+        match self.queue.kind {
+            Kind::Default => true,
+            Kind::Blocking => !self.queues.default.progress.is_done(),
+            Kind::NonBlocking => false,
+        }
+    }
+
+    pub fn is_idle(&self, entered: &Entered) -> Result<bool> {
+        self.queues.query(entered, &self.queue, &*self.driver()?)
     }
 
     /// Waits for all that new work on the stream would come after.
@@ -284,7 +316,7 @@ impl Stream {
         if self.queue.kind == Kind::Blocking {
             // A wait for this stream covers the default stream only if an operation follows that.
             self.add_work(entered, |locked| {
-                locked.issue(|stream| record_new_event(entered, stream).map(drop))
+                locked.issue(|stream| stream.record_new_event(entered).map(drop))
             })?;
         }
         self.queues.uploads.before_work(entered, self.queue.kind)?;
@@ -308,7 +340,7 @@ impl Stream {
             })
     }
 
-    /// Submits what is queued and destroys the stream, which lets its work finish.
+    /// Submits what is queued and gives up the stream, which lets its work finish.
     pub fn close(&self) -> Result<()> {
         const OPERATION: &str = "closing a stream";
         let (mut driver, was_shared) = (None, self.lifetime.is_shared());
@@ -323,7 +355,7 @@ impl Stream {
                 self.leave_running(entered, &stream, scratch);
             }
             self.queues.unlist(&mut locked);
-            Some(stream)
+            Some((stream, self.options.filter(|_| is_idle)))
         };
         let mut attempt = || {
             self.context().release(OPERATION, |entered| {
@@ -334,14 +366,19 @@ impl Stream {
         // The id is gone, so this is the last chance to release the stream.
         let submitted = attempt().inspect_err(|_| drop(attempt()));
         // A call that is still waiting for the stream destroys it when it returns.
-        let destroyed = driver
-            .and_then(Arc::into_inner)
-            .map_or(Ok(()), driver::Stream::destroy);
+        let unwanted = driver.and_then(|(stream, options)| {
+            let stream = Arc::into_inner(stream)?;
+            match options {
+                Some(options) => self.queues.spare_streams.keep(options, stream),
+                None => Some(stream),
+            }
+        });
+        let destroyed = unwanted.map_or(Ok(()), driver::Stream::destroy);
         submitted.and(destroyed.map_err(|status| self.context().explain(OPERATION, status.into())))
     }
 
     fn leave_running(&self, entered: &Entered, stream: &driver::Stream, scratch: ScratchMemory) {
-        let end = record_new_event(entered, stream).ok();
+        let end = stream.record_new_event(entered).ok();
         match &end {
             Some(event) => _ = self.end.set(Arc::downgrade(event)),
             // Nothing could be put behind the work of the buffers that the stream still owns.
@@ -349,14 +386,6 @@ impl Stream {
         }
         self.queues.closed_work.add(entered, end, Box::new(scratch));
     }
-}
-
-fn record_new_event(
-    entered: &Entered,
-    stream: &driver::Stream,
-) -> Result<Arc<driver::Event>, Status> {
-    let event = driver::Event::create(entered, driver::Event::DISABLE_TIMING)?;
-    stream.record(entered, &event).map(|()| Arc::new(event))
 }
 
 fn kind_of(flags: u32) -> Kind {
