@@ -70,10 +70,11 @@ final class VirtualThreads {
     PLATFORM_THREADS.acquireUninterruptibly();
     try {
       CompletionThreads.execute(handed);
-      handed.finished.acquireUninterruptibly();
-    } finally {
+    } catch (RuntimeException | Error e) {
       PLATFORM_THREADS.release();
+      throw e;
     }
+    handed.finished.acquireUninterruptibly();
     handed.rethrow();
   }
 
@@ -94,6 +95,8 @@ final class VirtualThreads {
       } catch (CudaException | RuntimeException | Error e) {
         failure = e;
       }
+      // The caller may get no carrier while threads that keep theirs are waiting for a permit.
+      PLATFORM_THREADS.release();
       finished.release();
     }
 
