@@ -29,8 +29,12 @@ pub fn end() -> bool {
 /// Refuses a call that a capture in progress forbids, which also makes the capture invalid.
 pub fn admit(symbol: &str) -> Result {
     let is_unsafe = || {
-        ["Query", "Synchronize"].iter().any(|end| symbol.ends_with(end))
-            || symbol.starts_with("cuMem") && !symbol.starts_with("cuMemcpy") && !symbol.starts_with("cuMemset")
+        ["Query", "Synchronize"]
+            .iter()
+            .any(|end| symbol.ends_with(end))
+            || symbol.starts_with("cuMem")
+                && !symbol.starts_with("cuMemcpy")
+                && !symbol.starts_with("cuMemset")
     };
     if IS_CAPTURING.load(SeqCst)
         && (symbol == "cuCtxSynchronize" || MODE.get() != RELAXED && is_unsafe())

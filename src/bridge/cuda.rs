@@ -74,7 +74,10 @@ fn pinned_pin(_: &mut Env, _: JClass, address: jlong, len: jlong) -> Result<()> 
 }
 
 fn pinned_release(env: &mut Env, _: JClass, buffer: JByteBuffer, len: jint) -> Result<()> {
-    Ok(reachable::release(host::direct_address(env, &buffer), len as usize)?)
+    Ok(reachable::release(
+        host::direct_address(env, &buffer),
+        len as usize,
+    )?)
 }
 
 fn pinned_free(_: &mut Env, _: JClass, address: jlong) -> Result<()> {

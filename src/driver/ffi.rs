@@ -115,8 +115,18 @@ unsafe extern "C" {
     pub safe fn cuCtxSetCacheConfig(config: c_int) -> CUresult;
     pub fn cuCtxGetSharedMemConfig(config: *mut c_int) -> CUresult;
     pub safe fn cuCtxSetSharedMemConfig(config: c_int) -> CUresult;
-    pub fn cuMemCreate(pages: *mut u64, len: usize, properties: &AllocationProperties, flags: u64) -> CUresult;
-    pub fn cuMemSetAccess(address: u64, len: usize, accesses: *const Access, count: usize) -> CUresult;
+    pub fn cuMemCreate(
+        pages: *mut u64,
+        len: usize,
+        properties: &AllocationProperties,
+        flags: u64,
+    ) -> CUresult;
+    pub fn cuMemSetAccess(
+        address: u64,
+        len: usize,
+        accesses: *const Access,
+        count: usize,
+    ) -> CUresult;
     pub safe fn cuThreadExchangeStreamCaptureMode(mode: &mut c_int) -> CUresult;
     pub fn cuLinkAddData_v2(
         linker: CUlinkState,

@@ -58,7 +58,12 @@ impl Drop for Pages {
 impl MappedPages {
     /// Gives `None` if this driver or machine has no such memory.
     pub fn allocate(size: usize) -> Result<Option<Self>> {
-        let refusals = [Status::NOT_SUPPORTED, Status::INVALID_VALUE, Status::INVALID_DEVICE, Status::NOT_PERMITTED];
+        let refusals = [
+            Status::NOT_SUPPORTED,
+            Status::INVALID_VALUE,
+            Status::INVALID_DEVICE,
+            Status::NOT_PERMITTED,
+        ];
         match Pages::create(size).and_then(|pages| Self::map(Arc::new(pages))) {
             Ok(mapped) => Ok(os::memory::is_readable(mapped.address).then_some(mapped)),
             Err(status) if refusals.contains(&status) => Ok(None),
@@ -68,7 +73,8 @@ impl MappedPages {
 
     fn map(pages: Arc<Pages>) -> Result<Self> {
         // SAFETY: `fetch` supplies the only pointer.
-        let address = fetch(|start| unsafe { sys::cuMemAddressReserve(start, pages.size, 0, 0, 0) })?;
+        let address =
+            fetch(|start| unsafe { sys::cuMemAddressReserve(start, pages.size, 0, 0, 0) })?;
         // SAFETY: the range has just been reserved, and the pages are live.
         let outcome = check(unsafe { sys::cuMemMap(address, pages.size, 0, pages.handle, 0) });
         let mapped = Self {

@@ -39,7 +39,10 @@ impl MemoryPool {
             sys::cuMemPoolCreate(raw, &properties)
         })?));
         let waits = CUmemPool_attribute::CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES;
-        if let Err(status) = pool.set(waits, 0).and_then(|()| peers.try_for_each(|peer| pool.open_to(peer))) {
+        if let Err(status) = pool
+            .set(waits, 0)
+            .and_then(|()| peers.try_for_each(|peer| pool.open_to(peer)))
+        {
             // SAFETY: nothing else has the pool, and it has no memory.
             unsafe { sys::cuMemPoolDestroy(pool.0.0) };
             return Err(status);
@@ -65,7 +68,9 @@ impl MemoryPool {
     pub fn reserved_bytes(&self) -> Result<u64> {
         let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
         // SAFETY: the pool is live, and the attribute is a `u64`, which `fetch` supplies.
-        fetch(|bytes: *mut u64| unsafe { sys::cuMemPoolGetAttribute(self.0.0, attribute, bytes.cast()) })
+        fetch(|bytes: *mut u64| unsafe {
+            sys::cuMemPoolGetAttribute(self.0.0, attribute, bytes.cast())
+        })
     }
 
     /// Gives all unused memory back to the device.

@@ -24,10 +24,12 @@ pub struct CopyEnds(SmallVec<[End; 1]>);
 impl End {
     /// A device that has faulted or been reset runs nothing more.
     fn has_passed(&self) -> bool {
-        let query = |entered: &Entered| Ok(driver::ignoring_captures(|| self.event.query(entered))?);
-        (self.context.enter_despite_fault("releasing pinned memory", query)).unwrap_or_else(|error| {
-            error.status().is_fatal() || self.context.driver.is_destroyed()
-        })
+        let query =
+            |entered: &Entered| Ok(driver::ignoring_captures(|| self.event.query(entered))?);
+        (self
+            .context
+            .enter_despite_fault("releasing pinned memory", query))
+        .unwrap_or_else(|error| error.status().is_fatal() || self.context.driver.is_destroyed())
     }
 }
 
@@ -49,7 +51,11 @@ impl CopyEnds {
 
     /// Adds an event that has been recorded.
     pub fn add(&mut self, context: &'static Context, event: &Arc<Event>) {
-        if !self.0.last().is_some_and(|end| Arc::ptr_eq(&end.event, event)) {
+        if !self
+            .0
+            .last()
+            .is_some_and(|end| Arc::ptr_eq(&end.event, event))
+        {
             self.push(End {
                 context,
                 stream: None,
@@ -58,13 +64,14 @@ impl CopyEnds {
         }
     }
 
+    /// The event of a stream that still exists is kept for its next copy.
     fn push(&mut self, end: End) {
-        if self.0.len() == self.0.capacity() {
-            // A stream's event that has another owner is about to be recorded.
-            let is_in_use = |end: &End| end.stream.is_some() && Arc::strong_count(&end.event) > 1;
-            self.0.retain(|end| is_in_use(end) || !end.has_passed());
-            self.0.reserve(self.0.len());
-        }
+        let has_stream = |end: &End| {
+            end.stream
+                .as_ref()
+                .is_some_and(|own| own.strong_count() > 0)
+        };
+        self.0.retain(|end| has_stream(end) || !end.has_passed());
         self.0.push(end);
     }
 

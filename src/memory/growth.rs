@@ -10,7 +10,11 @@ pub struct Growth {
 
 impl Growth {
     pub const fn above(floor: usize) -> Self {
-        Self { amount: 0, least: 0, floor }
+        Self {
+            amount: 0,
+            least: 0,
+            floor,
+        }
     }
 
     pub fn subtract(&mut self, less: usize) {

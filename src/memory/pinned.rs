@@ -48,7 +48,9 @@ pub struct PinnedSpan {
 fn give_back_finished(most: usize) -> Remaining {
     let count = most.min(IN_FLIGHT.lock().len());
     let oldest = std::iter::from_fn(|| IN_FLIGHT.lock().pop_front());
-    oldest.take(count).for_each(|(slot, ends)| give_back_after(slot, ends));
+    oldest
+        .take(count)
+        .for_each(|(slot, ends)| give_back_after(slot, ends));
     if IN_FLIGHT.lock().is_empty() {
         Remaining::Nothing
     } else {
@@ -99,13 +101,27 @@ impl Pinned {
     ///
     /// # Safety
     /// The range stays allocated until [`unpin`](Self::unpin) has returned.
-    pub unsafe fn borrow(entered: Option<&Entered>, address: usize, len: usize) -> Result<Arc<Self>> {
+    pub unsafe fn borrow(
+        entered: Option<&Entered>,
+        address: usize,
+        len: usize,
+    ) -> Result<Arc<Self>> {
         // SAFETY: by the caller's promise.
         let memory = HostMemory::Registered(unsafe { RegisteredMemory::borrow(address, len) });
-        Self::new(entered, address, len, Source::Program(memory, ContextSet::default()))
+        Self::new(
+            entered,
+            address,
+            len,
+            Source::Program(memory, ContextSet::default()),
+        )
     }
 
-    fn new(entered: Option<&Entered>, address: usize, len: usize, source: Source) -> Result<Arc<Self>> {
+    fn new(
+        entered: Option<&Entered>,
+        address: usize,
+        len: usize,
+        source: Source,
+    ) -> Result<Arc<Self>> {
         let pinned = Arc::new(Self {
             source: Some(source),
             address,
@@ -140,7 +156,11 @@ impl Pinned {
     }
 
     pub fn pin(&self, entered: &Entered) -> Result<()> {
-        match self.source.as_ref().expect("the memory has not been dropped") {
+        match self
+            .source
+            .as_ref()
+            .expect("the memory has not been dropped")
+        {
             Source::Pool(slot) => slot.memory().pin(entered),
             Source::Program(memory, users) => {
                 let _held = self.lifetime.hold()?;
@@ -157,7 +177,11 @@ impl Pinned {
             return Ok(());
         };
         self.lifetime.end();
-        let idle = users.members().into_iter().map(wait).fold(Ok(()), Result::and);
+        let idle = users
+            .members()
+            .into_iter()
+            .map(wait)
+            .fold(Ok(()), Result::and);
         idle.and(memory.unpin().map_err(Error::from))
     }
 
@@ -201,8 +225,15 @@ impl PinnedSpan {
 
     /// The event to record behind a copy that may outlast this span. `stream` stands for the copy's
     /// stream, which has to stay locked until then.
-    pub fn end_on(&self, entered: &Entered, stream: &Arc<impl Any + Send + Sync>) -> Result<Arc<Event>> {
-        self.memory.ends.lock().on(entered, Arc::downgrade(stream) as _)
+    pub fn end_on(
+        &self,
+        entered: &Entered,
+        stream: &Arc<impl Any + Send + Sync>,
+    ) -> Result<Arc<Event>> {
+        self.memory
+            .ends
+            .lock()
+            .on(entered, Arc::downgrade(stream) as _)
     }
 
     /// Keeps the memory from being reused until an event, which has been recorded, has happened.

@@ -107,7 +107,10 @@ impl Pool {
     /// The slab with the tightest slot that holds `len` bytes and is at most a quarter too large.
     fn find(&self, len: usize) -> Option<DefaultKey> {
         let size = slot_size(len);
-        let &(found, key) = self.with_room.range((size - 1, DefaultKey::default())..).next()?;
+        let &(found, key) = self
+            .with_room
+            .range((size - 1, DefaultKey::default())..)
+            .next()?;
         (found <= size + size / 4).then_some(key)
     }
 
@@ -176,7 +179,8 @@ impl Pool {
         if self.unused_bytes <= bytes {
             return None;
         }
-        let can_be_freed = |(_, key): &&(usize, DefaultKey)| self.slabs[*key].can_be_freed(may_wait);
+        let can_be_freed =
+            |(_, key): &&(usize, DefaultKey)| self.slabs[*key].can_be_freed(may_wait);
         let entry = *self.with_room.iter().rfind(can_be_freed)?;
         self.with_room.remove(&entry);
         let slab = self.slabs.remove(entry.1)?;
@@ -222,7 +226,11 @@ impl Slot {
     }
 
     pub fn memory(&self) -> &HostMemory {
-        &self.mapping.as_ref().expect("the slot has not been dropped").0
+        &self
+            .mapping
+            .as_ref()
+            .expect("the slot has not been dropped")
+            .0
     }
 
     pub fn address(&self) -> usize {

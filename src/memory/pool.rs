@@ -33,7 +33,11 @@ pub struct Allocation {
 
 impl Pool {
     /// `when_idle` is called once no memory has come back for a few seconds.
-    pub fn new(context: &'static Context, for_streams: &'static StreamPool, when_idle: fn(&'static Context) -> Remaining) -> Self {
+    pub fn new(
+        context: &'static Context,
+        for_streams: &'static StreamPool,
+        when_idle: fn(&'static Context) -> Remaining,
+    ) -> Self {
         Self {
             for_streams,
             blocks: Blocks::new(context, for_streams),
@@ -124,7 +128,8 @@ impl Pool {
     /// Notes that memory has come back, or will once its work has finished.
     #[inline]
     pub(super) fn restart_timer(&'static self) {
-        self.timer.restart(move || (self.when_idle)(self.blocks.context));
+        self.timer
+            .restart(move || (self.when_idle)(self.blocks.context));
     }
 
     fn empty_cache(&self) -> Result<()> {
@@ -132,7 +137,9 @@ impl Pool {
         let cached = self.cache.lock().shrink_to(0);
         let (had_blocks, reserved) = (!cached.is_empty(), self.for_streams.reserved_bytes());
         let outcome = self.blocks.free(cached).and(self.for_streams.trim());
-        let has_helped = had_blocks || self.for_streams.is_in_use() || self.for_streams.reserved_bytes() < reserved;
+        let has_helped = had_blocks
+            || self.for_streams.is_in_use()
+            || self.for_streams.reserved_bytes() < reserved;
         self.emptied.fetch_add(has_helped.into(), Relaxed);
         outcome
     }

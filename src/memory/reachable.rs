@@ -34,12 +34,16 @@ pub fn publish(memory: Arc<Pinned>) -> usize {
 pub fn find(address: usize, len: usize) -> Result<Option<PinnedSpan>> {
     let reachable = REACHABLE.read();
     let nearest = reachable.range(..=address).next_back();
-    let Some((&start, entry)) = nearest.filter(|&(start, entry)| address + len <= start + entry.len) else {
+    let Some((&start, entry)) =
+        nearest.filter(|&(start, entry)| address + len <= start + entry.len)
+    else {
         return Ok(None);
     };
     match &entry.memory {
         Some(memory) => Ok(Some(memory.span(address - start, len))),
-        None => Err(Error::State("the pinned buffer has been released; release it only after its last use".into())),
+        None => Err(Error::State(
+            "the pinned buffer has been released; release it only after its last use".into(),
+        )),
     }
 }
 
@@ -73,7 +77,9 @@ pub fn remove(address: usize) -> Option<Arc<Pinned>> {
 
 /// Pins what the program allocated before there was a context, or before a reset.
 pub fn pin_all(entered: &Entered) {
-    let all: Vec<_> = (REACHABLE.read().values()).filter_map(|entry| entry.memory.clone()).collect();
+    let all: Vec<_> = (REACHABLE.read().values())
+        .filter_map(|entry| entry.memory.clone())
+        .collect();
     // A copy tries again, and reports the failure.
     all.iter().for_each(|memory| drop(memory.pin(entered)));
 }

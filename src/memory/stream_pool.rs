@@ -47,7 +47,8 @@ impl StreamPool {
         if self.driver.get().is_none() {
             let peers = self.peers.lock();
             if self.driver.get().is_none() {
-                let create = || MemoryPool::create(self.device.driver, peers.iter().map(|peer| peer.driver));
+                let create =
+                    || MemoryPool::create(self.device.driver, peers.iter().map(|peer| peer.driver));
                 let made = self.device.has_memory_pools()?.then(create).transpose()?;
                 self.driver.get_or_init(|| made);
             }
@@ -77,7 +78,9 @@ impl StreamPool {
 
     /// What it has taken from the device, or 0 if the driver does not say.
     pub fn reserved_bytes(&self) -> u64 {
-        self.existing().and_then(|pool| pool.reserved_bytes().ok()).unwrap_or(0)
+        self.existing()
+            .and_then(|pool| pool.reserved_bytes().ok())
+            .unwrap_or(0)
     }
 
     pub fn live_bytes(&self) -> u64 {

@@ -74,7 +74,15 @@ pub fn numa_nodes() -> impl Iterator<Item = i32> {
     let listed = std::iter::once("/sys/devices/system/node")
         .flat_map(std::fs::read_dir)
         .flatten()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.strip_prefix("node")?.parse().ok());
+        .filter_map(|entry| {
+            entry
+                .ok()?
+                .file_name()
+                .to_str()?
+                .strip_prefix("node")?
+                .parse()
+                .ok()
+        });
     std::iter::once(own).chain(listed.filter(move |&node| node != own))
 }
 

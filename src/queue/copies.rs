@@ -130,8 +130,10 @@ pub fn copy_pinned(
             stream.queues.uploads.note_visible(&stream.queue);
             let driver = locked.stream()?;
             // With no event to keep it, the memory is safe only once the copy has finished.
-            (driver.record(entered, &end).or_else(|_| driver.synchronize(entered)))
-                .inspect_err(|_| std::mem::forget(host.clone()))?;
+            (driver
+                .record(entered, &end)
+                .or_else(|_| driver.synchronize(entered)))
+            .inspect_err(|_| std::mem::forget(host.clone()))?;
             Ok(())
         })
     })

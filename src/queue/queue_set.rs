@@ -20,8 +20,8 @@ use crate::memory::Pool;
 use parking_lot::Mutex;
 use slotmap::{DefaultKey, DenseSlotMap};
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Duration;
 
 /// A queue, and the number of the latest operation that it has submitted.

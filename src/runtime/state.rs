@@ -63,7 +63,11 @@ impl DeviceState {
         context.enter(operation, |entered| {
             let new_pool = || &*Box::leak(Box::new(StreamPool::new(device)));
             let for_streams = reset.map_or_else(new_pool, |reset| reset.pool.for_streams);
-            let pool = Box::leak(Box::new(Pool::new(context, for_streams, Self::release_idle)));
+            let pool = Box::leak(Box::new(Pool::new(
+                context,
+                for_streams,
+                Self::release_idle,
+            )));
             if let Some(reset) = reset {
                 // The new context works without that memory.
                 let _ = pool.blocks.free_those_of(entered, &reset.pool.blocks);
@@ -132,7 +136,8 @@ impl DeviceState {
     /// Another library that is given an address may enable peer access itself, which does not
     /// cover the driver's pool. So the pool is opened to every device that is in use.
     pub fn open_to_peers(&self) -> Result<()> {
-        let is_peer = |device: &&Device| device.id != self.context.device.id && device.has_context();
+        let is_peer =
+            |device: &&Device| device.id != self.context.device.id && device.has_context();
         let mut peers = system::devices()?.iter().filter(is_peer);
         peers.try_for_each(|peer| self.pool.for_streams.open_to(peer))
     }

@@ -17,7 +17,10 @@ impl PlainMemory {
     /// Refuses a range that would raise SIGBUS because it is of a file that has been shortened,
     /// and one of a pinned buffer that has been released.
     pub fn check_mapping(address: usize, len: usize) -> Result<()> {
-        if len == 0 || reachable::find(address, len)?.is_some() || !os::memory::is_past_end_of_file(address + len - 1) {
+        if len == 0
+            || reachable::find(address, len)?.is_some()
+            || !os::memory::is_past_end_of_file(address + len - 1)
+        {
             return Ok(());
         }
         let cause = "the buffer is part of a mapped file that has been shortened, and now ends \
@@ -55,7 +58,9 @@ impl Host for PlainMemory {
     }
 
     fn pinned(&self) -> Option<PinnedSpan> {
-        reachable::find(self.address, self.len).ok()?.filter(|_| self.swap == 1)
+        reachable::find(self.address, self.len)
+            .ok()?
+            .filter(|_| self.swap == 1)
     }
 }
 

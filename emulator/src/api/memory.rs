@@ -78,7 +78,9 @@ pub unsafe extern "C" fn cuMemHostRegister_v2(address: u64, len: u64, flags: u32
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuMemHostUnregister(address: u64) -> Status {
-    in_context("cuMemHostUnregister", |device| memory::unregister(address).map(|()| stall(device)))
+    in_context("cuMemHostUnregister", |device| {
+        memory::unregister(address).map(|()| stall(device))
+    })
 }
 
 fn is_pinned(host: *const u8) -> bool {

@@ -87,7 +87,9 @@ unsafe fn array<'a, T>(start: *const T, len: usize) -> Result<&'a [T]> {
 
 /// Runs an entry point that needs no context.
 fn call(symbol: &'static str, body: impl FnOnce() -> Result) -> Status {
-    let admitted = control().admit(symbol).and_then(|()| capture::admit(symbol));
+    let admitted = control()
+        .admit(symbol)
+        .and_then(|()| capture::admit(symbol));
     admitted.and_then(|()| guarded(body)).into()
 }
 

@@ -4,9 +4,9 @@ use super::{Out, call, in_context};
 use crate::attributes::GREATEST_PRIORITY;
 use crate::device::Device;
 use crate::handles::{Handle, Table};
-use crate::{capture, lock, ordered};
 use crate::queue::{self, Kind, Stream};
 use crate::status::{Result, Status, require, valid};
+use crate::{capture, lock, ordered};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -129,7 +129,9 @@ pub unsafe extern "C" fn cuStreamAddCallback(
 #[unsafe(no_mangle)]
 pub extern "C" fn cuThreadExchangeStreamCaptureMode(mode: Option<&mut u32>) -> Status {
     call("cuThreadExchangeStreamCaptureMode", || {
-        let mode = mode.filter(|mode| **mode <= 2).ok_or(Status::INVALID_VALUE)?;
+        let mode = mode
+            .filter(|mode| **mode <= 2)
+            .ok_or(Status::INVALID_VALUE)?;
         *mode = capture::MODE.replace(*mode);
         Ok(())
     })

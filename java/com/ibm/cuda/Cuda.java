@@ -57,7 +57,8 @@ public final class Cuda {
       throw new IllegalArgumentException(
           capacity
               + " bytes are more than a ByteBuffer can hold, which is 2147483647; on JDK 22 and"
-              + " later, CudaSegments.allocatePinned of the artifact ferrocuda-foreign has no limit");
+              + " later, CudaSegments.allocatePinned of the artifact ferrocuda-foreign has no"
+              + " limit");
     }
     return PinnedBuffers.allocateBuffer((int) capacity);
   }

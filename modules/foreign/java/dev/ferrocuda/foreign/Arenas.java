@@ -36,7 +36,19 @@ final class Arenas {
           Arena.global().scope().getClass(),
           MemorySegment.ofBuffer(ByteBuffer.allocateDirect(1)).scope().getClass());
 
+  /** Never started, and so the owner of no arena. */
+  private static final Thread STRANGER =
+      Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
+
   private Arenas() {}
+
+  private static boolean isEndless(MemorySegment segment) {
+    return ENDLESS_SCOPES.contains(segment.scope().getClass());
+  }
+
+  private static boolean isConfined(MemorySegment segment) {
+    return !segment.isAccessibleBy(STRANGER);
+  }
 
   /** Its target names no class of this library, or the JVM would keep the class loader for good. */
   @SuppressWarnings("restricted")
@@ -65,6 +77,11 @@ final class Arenas {
 
   /** Runs an action on this thread, and keeps the arena of a native segment open meanwhile. */
   static void keepOpen(MemorySegment segment, Action action) throws CudaException {
+    // No other thread can close these. Without the native frame, a virtual thread can park.
+    if (isEndless(segment) || isConfined(segment)) {
+      action.run();
+      return;
+    }
     // An exception that reached the native function would end the JVM, and a task catches them all.
     FutureTask<?> task =
         new FutureTask<>(
@@ -87,8 +104,13 @@ final class Arenas {
 
   /** Keeps the arena of a native segment open, on a thread of its own, until the result is run. */
   static Runnable keepOpenUntilRun(MemorySegment segment) throws CudaException {
-    if (ENDLESS_SCOPES.contains(segment.scope().getClass())) {
+    if (isEndless(segment)) {
       return () -> {};
+    }
+    if (isConfined(segment)) {
+      throw new IllegalArgumentException(
+          "memory of a confined arena cannot be pinned, because nothing could keep the arena from"
+              + " freeing it under a copy; use a shared arena, or allocatePinned");
     }
     CompletableFuture<Throwable> refusal = new CompletableFuture<>();
     CompletableFuture<Void> released = new CompletableFuture<>();
@@ -107,13 +129,7 @@ final class Arenas {
           }
           ended.complete(null);
         };
-    Thread holder = Thread.ofPlatform().name("ferrocuda-pinning").daemon().unstarted(hold);
-    if (!segment.isAccessibleBy(holder)) {
-      throw new IllegalArgumentException(
-          "memory of a confined arena cannot be pinned, because nothing could keep the arena from"
-              + " freeing it under a copy; use a shared arena, or allocatePinned");
-    }
-    holder.start();
+    Thread.ofPlatform().name("ferrocuda-pinning").daemon().start(hold);
     if (refusal.join() != null) {
       throw Failures.rethrow(refusal.join());
     }

@@ -16,7 +16,8 @@ import java.util.Objects;
  * and copies nothing. Copies are ordered as those of {@link CudaBuffer} are.
  *
  * <p>While a call here is using a segment, closing its arena gives {@link IllegalStateException}.
- * So does a call with a segment whose arena has been closed.
+ * So does a call with a segment whose arena has been closed. A virtual thread that waits in a copy
+ * of a shared or automatic arena's segment keeps its carrier.
  */
 public final class CudaSegments {
   /** A size that a {@link ByteBuffer} can have. */

@@ -86,7 +86,9 @@ class AllocationCacheTest extends DeviceTest {
         buffer(size).close();
       }
       assertEquals(
-          allocations, Emulator.calls("cuMemAllocFromPoolAsync"), "allocations of " + size + " bytes");
+          allocations,
+          Emulator.calls("cuMemAllocFromPoolAsync"),
+          "allocations of " + size + " bytes");
     }
 
     buffer(2 * GIB).close();

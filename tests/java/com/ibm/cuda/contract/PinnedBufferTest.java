@@ -4,11 +4,11 @@ import static com.ibm.cuda.contract.Fixtures.MIB;
 import static com.ibm.cuda.contract.Fixtures.assertRefused;
 import static com.ibm.cuda.support.CudaAssertions.assertCode;
 import static com.ibm.cuda.support.CudaAssertions.assertEventuallyAfterGc;
+import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 
 import com.ibm.cuda.Cuda;
 import com.ibm.cuda.CudaError;

@@ -55,7 +55,14 @@ class DriverFailureTest {
 
   /** The sweep's early runs fill the staging pool, so each of its calls needs a new JVM. */
   @ParameterizedTest
-  @ValueSource(strings = {"cuMemCreate", "cuMemMap", "cuMemSetAccess", "cuEventCreate", "cuStreamCreateWithPriority"})
+  @ValueSource(
+      strings = {
+        "cuMemCreate",
+        "cuMemMap",
+        "cuMemSetAccess",
+        "cuEventCreate",
+        "cuStreamCreateWithPriority"
+      })
   void aFailureWhileThePoolFillsIsSurvived(String function) throws Exception {
     List<Map<String, Long>> usages = new ArrayList<>();
     String output;
@@ -99,13 +106,14 @@ class DriverFailureTest {
     int places = 0;
     for (int code : List.of(RAW_OPERATING_SYSTEM, RAW_OUT_OF_MEMORY)) {
       places = 0;
-      while (failAndCheck(places, code)) {
-        places++;
+      // How often a wait polls varies, so one short run does not show that all calls were reached.
+      for (int shortRuns = 0; shortRuns < 5; places++) {
+        shortRuns = failAndCheck(places, code) ? 0 : shortRuns + 1;
       }
     }
     assertEquals(List.of(), leaks);
     assertMentions(failedFunctions.toString(), feature.witness);
-    System.out.println(feature + ": failed each of " + places + " calls");
+    System.out.println(feature + ": failed each of up to " + places + " calls");
   }
 
   /** Fails one call and checks what is left. Returns false if the scenario has fewer calls. */

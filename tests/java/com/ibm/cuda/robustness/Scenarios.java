@@ -60,7 +60,7 @@ final class Scenarios {
         Queueing.isAllowed() ? "cuGraphExecKernelNodeSetParams" : "cuLaunchKernel"),
     GRAPHS(Scenarios::graphs, "cuGraphAddMemsetNode"),
     STREAM_MEMORY(Scenarios::streamMemory, "cuMemAllocFromPoolAsync"),
-    ARRAYS(Scenarios::arrays, "cuMemFreeAsync"),
+    ARRAYS(Scenarios::arrays, "cuMemAllocFromPoolAsync"),
     INTEROP(Scenarios::interop, "cuMemsetD32Async");
 
     @SuppressWarnings("ImmutableEnumChecker") // A method reference has no state.

@@ -33,7 +33,17 @@ class StressTest {
    * worker threads. Nothing else may grow.
    */
   private static final Map<String, Long> POOLS =
-      Map.of("pinnedBytes", 128 * MIB, "addressRanges", 64L, "streams", 64L, "events", 256L, "threads", 48L);
+      Map.of(
+          "pinnedBytes",
+          128 * MIB,
+          "addressRanges",
+          64L,
+          "streams",
+          64L,
+          "events",
+          256L,
+          "threads",
+          48L);
 
   /** A real driver keeps pools too, for code, graphs and channels, which no call empties. */
   private static final Map<String, Long> DRIVER_POOLS =

@@ -28,9 +28,10 @@ public final class Emulator {
   public static native String disarm();
 
   /**
-   * Returns how much of one kind is alive: deviceBytes, pinnedBytes, addressRanges, allocations, pools,
-   * poolAllocations, streams, events, modules, linkers, graphs or graphExecs. What pools have
-   * reserved is part of deviceBytes. A pool's allocation lives until its stream reaches the free.
+   * Returns how much of one kind is alive: deviceBytes, pinnedBytes, addressRanges, allocations,
+   * pools, poolAllocations, streams, events, modules, linkers, graphs or graphExecs. What pools
+   * have reserved is part of deviceBytes. A pool's allocation lives until its stream reaches the
+   * free.
    */
   public static native long live(String kind);
 

@@ -83,7 +83,8 @@ final class JCudaLibrary implements OtherLibrary {
   @Override
   public void beginCapture() {
     enter();
-    JCudaDriver.cuStreamBeginCapture(nonBlocking, CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL);
+    JCudaDriver.cuStreamBeginCapture(
+        nonBlocking, CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL);
   }
 
   @Override

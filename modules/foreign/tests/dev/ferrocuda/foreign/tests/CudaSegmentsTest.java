@@ -88,7 +88,9 @@ class CudaSegmentsTest extends DeviceTest {
     MemorySegment large = arena.allocate(9).fill((byte) 1);
     MemorySegment fitting = large.asSlice(1);
     assertMentions(
-        assertThrows(IndexOutOfBoundsException.class, () -> CudaSegments.copy(large, buffer)), 9, 8);
+        assertThrows(IndexOutOfBoundsException.class, () -> CudaSegments.copy(large, buffer)),
+        9,
+        8);
     assertMentions(
         assertThrows(
             IllegalArgumentException.class, () -> CudaSegments.copy(buffer, fitting.asReadOnly())),
@@ -98,11 +100,13 @@ class CudaSegmentsTest extends DeviceTest {
             IllegalArgumentException.class, () -> CudaSegments.copyAsync(fitting, buffer, null)),
         "pinned");
     assertThrows(IllegalArgumentException.class, () -> CudaSegments.allocatePinned(-1, arena));
-    assertCode(CudaError.MemoryAllocation, () -> CudaSegments.allocatePinned(Long.MAX_VALUE, arena));
+    assertCode(
+        CudaError.MemoryAllocation, () -> CudaSegments.allocatePinned(Long.MAX_VALUE, arena));
     try (Arena confined = Arena.ofConfined()) {
       MemorySegment own = confined.allocate(8);
       Threads.together(
-          1, other -> assertThrows(WrongThreadException.class, () -> CudaSegments.copy(own, buffer)));
+          1,
+          other -> assertThrows(WrongThreadException.class, () -> CudaSegments.copy(own, buffer)));
     }
     assertArrayEquals(new byte[8], bytesOf(buffer));
   }
@@ -188,7 +192,7 @@ class CudaSegmentsTest extends DeviceTest {
 
   private void assertRoundTrip(int seed) {
     byte[] content = randomBytes(1 + 999 * seed, seed);
-    try (Arena arena = Arena.ofConfined();
+    try (Arena arena = seed % 2 == 0 ? Arena.ofConfined() : Arena.ofShared();
         CudaStream stream = new CudaStream(device);
         CudaBuffer buffer = stream.allocate(content.length)) {
       MemorySegment back = CudaSegments.allocatePinned(content.length, arena);
