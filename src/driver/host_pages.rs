@@ -14,6 +14,7 @@ use cust::sys;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Every size is a multiple of this.
 pub const GRANULARITY: usize = 2 << 20;
@@ -56,18 +57,17 @@ impl Drop for Pages {
 }
 
 impl MappedPages {
-    /// Gives `None` if this driver or machine has no such memory.
+    /// Gives `None` if this driver or machine seems to have no such memory. They refuse in many
+    /// ways, so a failure counts as an error only once an allocation has worked.
     pub fn allocate(size: usize) -> Result<Option<Self>> {
-        let refusals = [
-            Status::NOT_SUPPORTED,
-            Status::INVALID_VALUE,
-            Status::INVALID_DEVICE,
-            Status::NOT_PERMITTED,
-        ];
+        static HAS_WORKED: AtomicBool = AtomicBool::new(false);
         match Pages::create(size).and_then(|pages| Self::map(Arc::new(pages))) {
-            Ok(mapped) => Ok(os::memory::is_readable(mapped.address).then_some(mapped)),
-            Err(status) if refusals.contains(&status) => Ok(None),
-            Err(status) => Err(status),
+            Ok(mapped) if os::memory::is_readable(mapped.address) => {
+                HAS_WORKED.store(true, Relaxed);
+                Ok(Some(mapped))
+            }
+            Err(status) if HAS_WORKED.load(Relaxed) => Err(status),
+            _ => Ok(None),
         }
     }
 
