@@ -1,9 +1,15 @@
 //! Buffers and their views, the pool that their blocks come from, and pinned host memory.
 
 mod block_cache;
+mod blocks;
 mod buffer;
-pub mod pinned;
+mod copy_ends;
+mod growth;
+mod host_memory;
+mod pinned;
+pub mod pinned_pool;
 mod pool;
+pub mod reachable;
 mod stream_pool;
 mod views;
 

@@ -20,8 +20,8 @@ use crate::memory::Pool;
 use parking_lot::Mutex;
 use slotmap::{DefaultKey, DenseSlotMap};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// A queue, and the number of the latest operation that it has submitted.
@@ -40,7 +40,6 @@ pub struct QueueSet {
     pub(super) uploads: EarlyUploads,
     pub(super) spare_streams: SpareStreams,
     builder: ChainBuilder,
-    private_stream: OnceLock<driver::Stream>,
 }
 
 impl QueueSet {
@@ -63,7 +62,6 @@ impl QueueSet {
             uploads: EarlyUploads::new(default),
             spare_streams: SpareStreams::default(),
             builder: ChainBuilder::default(),
-            private_stream: OnceLock::new(),
         };
         (Box::leak(Box::new(set)), stream)
     }
@@ -93,16 +91,12 @@ impl QueueSet {
 
     /// Whether more memory may be free once the device's work has finished.
     pub fn may_free_memory(&self, entered: &Entered) -> bool {
-        self.pool.for_streams.is_in_use() || !self.closed_work.has_finished(entered)
+        self.pool.for_streams.is_in_use() || self.has_closed_work(entered)
     }
 
-    /// A stream that is always about to be idle: it takes only frees, and waits for nothing.
-    pub(super) fn private_stream(&self, entered: &Entered) -> Result<&driver::Stream> {
-        if let Some(stream) = self.private_stream.get() {
-            return Ok(stream);
-        }
-        let stream = driver::Stream::create(entered, driver::Stream::NON_BLOCKING, 0)?;
-        Ok(self.private_stream.get_or_init(|| stream))
+    /// Whether a closed stream, graph or buffer may have unfinished work.
+    pub fn has_closed_work(&self, entered: &Entered) -> bool {
+        !self.closed_work.has_finished(entered)
     }
 
     pub(super) fn unlist(&self, locked: &mut Locked) {

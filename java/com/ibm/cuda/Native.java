@@ -26,11 +26,19 @@ final class Native {
 
   static native int adviseWait(int awaited, long id, long stream, Consumer<Throwable> wake);
 
-  static native ByteBuffer pinnedAllocate(int length) throws CudaException;
+  static native boolean pinnedWantsCollection(long length);
 
-  static native long pinnedAddress(ByteBuffer buffer);
+  static native long pinnedAllocate(long length) throws CudaException;
 
-  static native void pinnedRelease(long address);
+  static native ByteBuffer pinnedBuffer(long address, int length);
+
+  static native void pinnedPin(long address, long length) throws CudaException;
+
+  static native void pinnedRelease(ByteBuffer buffer, int length);
+
+  static native void pinnedFree(long address);
+
+  static native void pinnedUnpin(long address) throws CudaException;
 
   static native String errorText(int code);
 
