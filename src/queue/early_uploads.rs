@@ -159,6 +159,18 @@ impl EarlyUploads {
         ))
     }
 
+    /// Asks the driver whether the uploads that have returned have finished, and notes that.
+    pub fn note_if_finished(&self, entered: &Entered) -> Result<()> {
+        let (latest, progress) = (self.latest.load(Acquire), &self.default.progress);
+        if let Some(event) = self.event.get()
+            && progress.submitted() >= latest
+            && event.query(entered)?
+        {
+            progress.note_finished(latest);
+        }
+        Ok(())
+    }
+
     /// Waits until the data of every upload that has returned is on the device.
     #[inline(always)]
     pub fn wait(&self, entered: &Entered) -> Result<()> {

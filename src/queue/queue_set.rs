@@ -338,6 +338,11 @@ impl QueueSet {
         operation <= self.default.progress.finished()
     }
 
+    /// Brings [`has_finished`](Self::has_finished) up to date for the uploads that have returned.
+    pub fn look_at_uploads(&self, entered: &Entered) -> Result<()> {
+        self.uploads.note_if_finished(entered)
+    }
+
     /// Waits until the data of every upload that has returned is on the device.
     #[inline(always)]
     pub fn wait_for_uploads(&self, entered: &Entered) -> Result<()> {

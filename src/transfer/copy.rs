@@ -6,11 +6,12 @@ use super::pipeline::{self, CopyStreams};
 use super::small_uploads::SmallUploads;
 use super::staging::{self, SLOTS};
 use crate::device::{Entered, caller};
-use crate::driver::{Direction, HostCopy};
+use crate::driver::{self, Direction, HostCopy};
 use crate::error::Result;
+use crate::idle::{IdleTimer, Remaining};
 use crate::memory::Span;
 use crate::queue::stream_memory::{self, Claim};
-use crate::queue::{self, Stream};
+use crate::queue::{self, QueueSet, Stream};
 use std::sync::Arc;
 
 /// The piece size when nothing is pinned.
@@ -21,6 +22,8 @@ const PAGEABLE_PIECE: usize = 1 << 20;
 pub struct Transfers {
     streams: CopyStreams,
     uploads: SmallUploads,
+    /// For the staging memory of the uploads that have returned early.
+    timer: IdleTimer,
 }
 
 impl Transfers {
@@ -28,7 +31,7 @@ impl Transfers {
     /// tell that it has not arrived. `stream` is the one that the program or the buffer has chosen,
     /// and `default` is the default stream of the span's context.
     pub fn copy(
-        &self,
+        &'static self,
         default: &Arc<Stream>,
         stream: Option<&Arc<Stream>>,
         span: &Span,
@@ -69,16 +72,34 @@ impl Transfers {
     }
 
     fn try_early(
-        &self,
+        &'static self,
         entered: &Entered,
         default: &Stream,
         span: &Span,
         host: &dyn Host,
     ) -> Result<bool> {
-        if span.len <= SLOTS.size {
+        let queues = default.queues;
+        let started = if span.len <= SLOTS.size {
             self.uploads.try_early(entered, default, span, host)
         } else {
             large_uploads::try_early(entered, default, span, host)
+        };
+        self.timer.restart(move || self.release_idle(queues));
+        started
+    }
+
+    fn release_idle(&self, queues: &QueueSet) -> Remaining {
+        let look = |entered: &Entered| queues.look_at_uploads(entered);
+        let looked =
+            driver::ignoring_captures(|| queues.context.enter("releasing idle memory", look));
+        if looked.is_err() && !queues.context.is_usable() {
+            self.discard();
+        }
+        let is_released = self.uploads.release_finished(queues);
+        if large_uploads::release_finished() == 0 && is_released {
+            Remaining::Nothing
+        } else {
+            Remaining::Something
         }
     }
 

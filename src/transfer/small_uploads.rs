@@ -6,7 +6,7 @@ use crate::device::Entered;
 use crate::driver::Direction;
 use crate::error::Result;
 use crate::memory::Span;
-use crate::queue::Stream;
+use crate::queue::{QueueSet, Stream};
 use parking_lot::Mutex;
 
 /// When this many slots are full, the next upload waits, which empties them all.
@@ -62,6 +62,15 @@ impl SmallUploads {
         staged.until = default.upload_piece(entered, span, 0, slot.span(range.clone()))?;
         staged.used = range.end.next_multiple_of(ALIGNMENT);
         Ok(true)
+    }
+
+    /// Gives back the slots if their uploads are known to be over, and returns whether it did.
+    pub fn release_finished(&self, queues: &QueueSet) -> bool {
+        let staged = self
+            .0
+            .try_lock()
+            .filter(|staged| queues.has_finished(staged.until));
+        staged.map(|mut staged| staged.slots.clear()).is_some()
     }
 
     pub fn discard(&self) {

@@ -18,7 +18,7 @@ final class PinnedBuffers {
     long address = allocate(capacity);
     try {
       ByteBuffer buffer = Native.pinnedBuffer(address, capacity).order(ByteOrder.LITTLE_ENDIAN);
-      LeakWatch.CLEANER.register(buffer, () -> free(address));
+      Cleanup.require(buffer, () -> free(address));
       return buffer;
     } catch (OutOfMemoryError e) {
       free(address);

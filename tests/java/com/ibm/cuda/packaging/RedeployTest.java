@@ -9,6 +9,7 @@ import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaDevice;
 import com.ibm.cuda.CudaStream;
 import com.ibm.cuda.support.Backend;
+import com.ibm.cuda.support.Emulator;
 import com.ibm.cuda.support.OwnJvm;
 import com.ibm.cuda.support.Threads;
 import java.io.File;
@@ -47,6 +48,16 @@ final class RedeployTest {
 
     // The driver's thread was attached to the JVM by a copy of the library that is now unloaded.
     assertCollected(List.of(deploy()));
+  }
+
+  @Test
+  @Tag("emulator")
+  @OwnJvm(emulator = true)
+  void deviceAndPinnedMemoryGoBack() throws Exception {
+    assertCollected(List.of(deploy(), deploy()));
+    for (String kind : List.of("deviceBytes", "pinnedBytes", "graphExecs")) {
+      assertEventuallyAfterGc("no " + kind + " are left", () -> Emulator.live(kind) == 0);
+    }
   }
 
   @Test

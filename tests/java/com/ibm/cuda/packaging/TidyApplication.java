@@ -49,6 +49,7 @@ public final class TidyApplication implements Callable<Integer> {
         CudaBuffer buffer = new CudaBuffer(device, Integer.BYTES * WORDS);
         CudaBuffer view = buffer.atOffset(0);
         CudaArray<int[]> array = stream.upload(new int[] {1})) {
+      buffer.copyFrom(new int[1]);
       buffer.copyFrom(new int[WORDS]);
       buffer.copyFrom(ByteBuffer.allocate(Integer.BYTES * WORDS).asReadOnlyBuffer());
 
