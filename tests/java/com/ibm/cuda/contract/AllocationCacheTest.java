@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.CudaBuffer;
+import com.ibm.cuda.CudaDevice;
 import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.CudaKernel;
@@ -102,6 +103,32 @@ class AllocationCacheTest extends DeviceTest {
 
     assertEquals(free, device.getFreeMemory());
     assertEquals(0, Emulator.live("deviceBytes"));
+  }
+
+  @Test
+  @Tag("emulator")
+  @OwnJvm(emulator = true)
+  void theBlocksFromBeforeAResetAreFreedOnce() throws CudaException {
+    long free = device.getFreeMemory();
+    CudaBuffer open = buffer(200 * MIB);
+    buffer(MIB).close();
+    Emulator.resetDevice(0);
+    assertEquals(free, device.getFreeMemory());
+    CudaBuffer later = bufferOf(new byte[] {7, 0, 0, 0});
+    open.close();
+    assertEquals(7, firstInt(later));
+    assertEquals(1, Emulator.live("poolAllocations"));
+  }
+
+  @Test
+  @Tag("emulator")
+  @OwnJvm(emulator = true)
+  void givingOutAnAddressOpensThePoolToTheDevicesInUse() throws CudaException {
+    buffer(4).getAddress();
+    assertEquals(0, Emulator.calls("cuMemPoolSetAccess"));
+    new CudaDevice(1).synchronize();
+    buffer(4).getAddress();
+    assertEquals(1, Emulator.calls("cuMemPoolSetAccess"));
   }
 
   @Test

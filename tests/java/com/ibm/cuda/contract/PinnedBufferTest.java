@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.cuda.Cuda;
+import com.ibm.cuda.CudaBuffer;
 import com.ibm.cuda.CudaError;
 import com.ibm.cuda.CudaException;
 import com.ibm.cuda.support.DeviceTest;
@@ -53,6 +54,18 @@ class PinnedBufferTest extends DeviceTest {
         size,
         Integer.MAX_VALUE,
         "ferrocuda-foreign");
+  }
+
+  @Test
+  @Tag("emulator")
+  @OwnJvm(settings = {"DEVICES=1", "HOST_PAGES=0"})
+  void registeredMemoryIsPinnedAgainAfterAReset() throws CudaException {
+    ByteBuffer pinned = Cuda.allocatePinnedHostBuffer(4).putInt(0, 7);
+    Emulator.resetDevice(0);
+    CudaBuffer target = buffer(4);
+    target.copyFromAsync(pinned, null);
+    assertEquals(2, Emulator.calls("cuMemHostRegister_v2"));
+    assertEquals(7, Fixtures.firstInt(target));
   }
 
   @Test
