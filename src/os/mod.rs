@@ -4,5 +4,6 @@ pub mod files;
 pub mod library;
 pub mod memory;
 pub mod private;
-pub mod signals;
+pub mod process;
 pub mod thread;
+pub mod thread_keys;
