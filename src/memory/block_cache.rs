@@ -5,13 +5,10 @@ use std::collections::VecDeque;
 /// The driver's own granularities, so that rounding up costs no memory: it packs blocks of up to
 /// a page, and gives larger ones whole pages.
 const GRANULE: u64 = 512;
-const PAGE: u64 = 2 << 20;
+pub const PAGE: u64 = 2 << 20;
 const LARGEST_CACHED: u64 = 128 << 20;
 const CACHED_BYTES: u64 = 256 << 20;
 const CACHED_BLOCKS: usize = 128;
-/// The most that all live buffers together may waste by sitting in larger blocks. Unlike the
-/// cache, this cannot be given back when memory runs out, so it stays within the driver's rounding.
-const SLACK: u64 = PAGE / 2;
 
 /// A piece of device memory.
 pub trait Block {
@@ -23,7 +20,10 @@ pub struct BlockCache<B> {
     cached: VecDeque<B>,
     pub cached_bytes: u64,
     unwanted: Vec<B>,
+    /// What all live buffers together waste by sitting in larger blocks. Unlike the cache, this
+    /// cannot be given back when memory runs out.
     slack: u64,
+    most_slack: u64,
     pub live_bytes: u64,
     pub abandoned_bytes: u64,
 }
@@ -35,12 +35,13 @@ pub fn size_class(len: u64) -> u64 {
 }
 
 impl<B: Block> BlockCache<B> {
-    pub fn new() -> Self {
+    pub fn new(most_slack: u64) -> Self {
         Self {
             cached: VecDeque::new(),
             cached_bytes: 0,
             unwanted: Vec::new(),
             slack: 0,
+            most_slack,
             live_bytes: 0,
             abandoned_bytes: 0,
         }
@@ -49,7 +50,7 @@ impl<B: Block> BlockCache<B> {
     /// Takes the tightest cached block that holds `len` bytes and is at most twice too large.
     pub fn reuse(&mut self, len: u64) -> Option<B> {
         let size = size_class(len);
-        let fitting = size..=size.saturating_add(size.min(SLACK - self.slack));
+        let fitting = size..=size.saturating_add(size.min(self.most_slack - self.slack));
         let candidates = self
             .cached
             .iter()
@@ -72,8 +73,18 @@ impl<B: Block> BlockCache<B> {
     /// Takes back a lent block. The next [`trim`](Self::trim) gives it up, unless it is `reusable`
     /// and fits.
     pub fn take_back(&mut self, block: B, len: u64, reusable: bool) {
+        self.end_loan(&block, len);
+        self.add(block, reusable);
+    }
+
+    /// Notes that `block` no longer holds its buffer.
+    pub fn end_loan(&mut self, block: &B, len: u64) {
         self.live_bytes -= len;
         self.slack -= block.size() - size_class(len);
+    }
+
+    /// As [`take_back`](Self::take_back), for a block whose loan has ended.
+    pub fn add(&mut self, block: B, reusable: bool) {
         if reusable && block.size() <= LARGEST_CACHED {
             self.cached_bytes += block.size();
             self.cached.push_back(block);
@@ -104,6 +115,8 @@ impl<B: Block> BlockCache<B> {
 mod tests {
     use super::*;
 
+    const SLACK: u64 = PAGE / 2;
+
     /// An address and a size.
     impl Block for (u64, u64) {
         fn size(&self) -> u64 {
@@ -119,7 +132,7 @@ mod tests {
 
     #[test]
     fn reuses_the_tightest_block_within_a_factor_of_two() {
-        let mut blocks = BlockCache::new();
+        let mut blocks = BlockCache::new(SLACK);
         for (address, size) in [(1, 8192), (2, 5120), (3, 1 << 20)] {
             free(&mut blocks, address, size);
         }
@@ -132,7 +145,7 @@ mod tests {
 
     #[test]
     fn evicts_the_oldest_and_never_keeps_a_very_large_block() {
-        let mut blocks = BlockCache::new();
+        let mut blocks = BlockCache::new(SLACK);
         assert_eq!(free(&mut blocks, 1, LARGEST_CACHED + PAGE).len(), 1);
         free(&mut blocks, 2, LARGEST_CACHED);
         free(&mut blocks, 3, LARGEST_CACHED);
@@ -141,7 +154,7 @@ mod tests {
 
     #[test]
     fn bounds_the_waste_of_live_buffers() {
-        let mut blocks = BlockCache::new();
+        let mut blocks = BlockCache::new(SLACK);
         (0..4).for_each(|address| drop(free(&mut blocks, address, SLACK)));
         let mut take = |len| blocks.reuse(len).is_some();
         assert_eq!(

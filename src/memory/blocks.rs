@@ -96,7 +96,7 @@ impl Blocks {
         self.pooled
             .lock()
             .values()
-            .map(StreamAllocation::size)
+            .map(block_cache::Block::size)
             .sum()
     }
 
@@ -111,6 +111,17 @@ impl Blocks {
             }),
         };
         blocks.into_iter().map(free).fold(Ok(()), Result::and)
+    }
+
+    /// Frees stream memory that no work is using, and reports the first failure.
+    #[inline]
+    pub fn free_finished(&self, all: Vec<StreamAllocation>) -> Result<()> {
+        let free = |memory| {
+            self.context.release("freeing device memory", |entered| {
+                self.free_pooled(entered, &mut Some(memory))
+            })
+        };
+        all.into_iter().map(free).fold(Ok(()), Result::and)
     }
 
     /// Frees what a reset has left of the blocks of the device's previous context.

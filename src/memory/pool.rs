@@ -1,6 +1,6 @@
 //! A context's device memory: allocation from the cache or the driver, and running out.
 
-use super::block_cache::{BlockCache, size_class};
+use super::block_cache::{BlockCache, PAGE, size_class};
 use super::blocks::{Block, Blocks};
 use super::stream_pool::StreamPool;
 use crate::device::{Context, Entered};
@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 use crate::idle::{IdleTimer, Remaining};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Within the driver's own rounding, so that what fits without the cache fits with it.
+const SLACK: u64 = PAGE / 2;
 
 pub struct Pool {
     pub for_streams: &'static StreamPool,
@@ -43,7 +46,7 @@ impl Pool {
             blocks: Blocks::new(context, for_streams),
             timer: IdleTimer::new(),
             when_idle,
-            cache: Mutex::new(BlockCache::new()),
+            cache: Mutex::new(BlockCache::new(SLACK)),
             emptying: Mutex::new(()),
             emptied: AtomicU64::new(0),
         }
@@ -135,8 +138,13 @@ impl Pool {
     fn empty_cache(&self) -> Result<()> {
         let _emptying = self.emptying.lock();
         let cached = self.cache.lock().shrink_to(0);
+        let of_streams = self.for_streams.empty_cache();
         let (had_blocks, reserved) = (!cached.is_empty(), self.for_streams.reserved_bytes());
-        let outcome = self.blocks.free(cached).and(self.for_streams.trim());
+        let outcome = (self
+            .blocks
+            .free(cached)
+            .and(self.blocks.free_finished(of_streams)))
+        .and(self.for_streams.trim());
         let has_helped = had_blocks
             || self.for_streams.is_in_use()
             || self.for_streams.reserved_bytes() < reserved;

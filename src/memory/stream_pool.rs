@@ -1,5 +1,6 @@
 //! The driver's pool of a device, if it has one. Stream memory and blocks both come from it.
 
+use super::block_cache::{Block, BlockCache, size_class};
 use crate::device::Device;
 use crate::driver::{self, Current, MemoryPool, PoolMemory, Status};
 use crate::error::Result;
@@ -9,6 +10,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// The pool keeps between one and two times this much unused memory. Growing takes milliseconds.
 const STEP: u64 = 256 << 20;
+/// What live stream memory may waste by sitting in larger allocations that have been reused.
+const SLACK: u64 = 64 << 20;
 
 /// Outlasts a reset of its device, as the driver's pool does.
 pub struct StreamPool {
@@ -17,6 +20,8 @@ pub struct StreamPool {
     driver: OnceLock<Option<MemoryPool>>,
     /// The devices whose kernels may reach it. Locked while the pool is made.
     peers: Mutex<Vec<&'static Device>>,
+    /// Stream memory whose work had finished when it was closed. Reusing it takes no driver call.
+    cache: Mutex<BlockCache<StreamAllocation>>,
     live_bytes: AtomicU64,
     /// How much the driver has been told to keep.
     kept_bytes: AtomicU64,
@@ -36,6 +41,7 @@ impl StreamPool {
             device,
             driver: OnceLock::new(),
             peers: Mutex::default(),
+            cache: Mutex::new(BlockCache::new(SLACK)),
             live_bytes: AtomicU64::new(0),
             kept_bytes: AtomicU64::new(0),
             has_served_streams: AtomicBool::new(false),
@@ -108,7 +114,30 @@ impl StreamPool {
         if !self.is_in_use() {
             self.has_served_streams.store(true, Relaxed);
         }
-        self.take(current, stream, len)
+        let memory = self.take(current, stream, size_class(len))?;
+        self.cache.lock().lend(&memory, len);
+        Ok(memory)
+    }
+
+    /// Stream memory that any stream can use at once, if some of about that size is cached.
+    pub fn reuse(&self, len: u64) -> Option<StreamAllocation> {
+        self.cache.lock().reuse(len)
+    }
+
+    /// Notes that the buffer of `len` bytes in some stream memory has been closed.
+    pub fn note_closed(&self, memory: &StreamAllocation, len: u64) {
+        self.cache.lock().end_loan(memory, len);
+    }
+
+    /// Caches closed memory whose work has finished, and returns what has to be freed for it.
+    pub fn keep(&self, memory: StreamAllocation) -> Vec<StreamAllocation> {
+        let mut cache = self.cache.lock();
+        cache.add(memory, true);
+        cache.trim()
+    }
+
+    pub(super) fn empty_cache(&self) -> Vec<StreamAllocation> {
+        self.cache.lock().shrink_to(0)
     }
 
     pub(super) fn take(
@@ -147,11 +176,13 @@ impl StreamPool {
     }
 }
 
-impl StreamAllocation {
-    pub fn size(&self) -> u64 {
+impl Block for StreamAllocation {
+    fn size(&self) -> u64 {
         self.len
     }
+}
 
+impl StreamAllocation {
     pub fn address(&self) -> u64 {
         self.memory.address()
     }

@@ -59,6 +59,12 @@ pub fn allocate(entered: &Entered, stream: &Arc<Stream>, len: u64) -> Result<Buf
     queues.closed_work.forget_some(entered);
     let memory = if len == 0 {
         None
+    } else if let Some(cached) = stream
+        .lifetime()
+        .check()
+        .map(|()| pool.for_streams.reuse(len))?
+    {
+        Some(Memory::Pooled(cached))
     } else if pool.for_streams.is_supported()? {
         let mut made = None;
         let allocate = |driver: &_| {
@@ -130,6 +136,9 @@ pub fn free(queues: &'static QueueSet, buffer: &Buffer) -> Result<()> {
     let (Some(owner), Some(memory)) = (owner.as_ref().map(as_stream), buffer.take_memory()) else {
         return Ok(());
     };
+    if let Memory::Pooled(pooled) = &memory {
+        queues.pool.for_streams.note_closed(pooled, buffer.len);
+    }
     // Memory that cannot be put behind its work must never be reused.
     let mut memory = Some(memory);
     let outcome = queues.context.release("closing a buffer", |entered| {
@@ -151,11 +160,19 @@ fn free_behind(
     let can_free = std::ptr::eq(owner.queues, queues) && owner.queue.kind != Kind::Default;
     if can_free && matches!(memory, Some(Memory::Pooled(_))) {
         let mut locked = owner.queue.lock(entered);
+        let was_busy = owner.queue.holds_work();
         locked.submit();
         if let Ok(stream) = locked.stream()
             && let Some(Memory::Pooled(pooled)) = memory.take()
         {
-            return Ok(pooled.free(entered, stream)?);
+            if was_busy || !locked.is_idle() {
+                return Ok(pooled.free(entered, stream)?);
+            }
+            drop(locked);
+            return queues
+                .pool
+                .blocks
+                .free_finished(queues.pool.for_streams.keep(pooled));
         }
     }
     let end = end_of(owner, buffer)?;

@@ -21,6 +21,7 @@ use crate::control::control;
 use crate::device::{CURRENT, Device, by_context};
 use crate::queue::IN_CALLBACK;
 use crate::status::{Result, Status, guarded, require};
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
@@ -87,10 +88,20 @@ unsafe fn array<'a, T>(start: *const T, len: usize) -> Result<&'a [T]> {
 
 /// Runs an entry point that needs no context.
 fn call(symbol: &'static str, body: impl FnOnce() -> Result) -> Status {
-    let admitted = control()
-        .admit(symbol)
-        .and_then(|()| capture::admit(symbol));
-    admitted.and_then(|()| guarded(body)).into()
+    thread_local!(static POLLED: Cell<&'static str> = const { Cell::new("") });
+    // A thread that asks again until work is ready makes one call, so that counts are repeatable.
+    let counted = if POLLED.take() == symbol {
+        Ok(())
+    } else {
+        control().admit(symbol)
+    };
+    let status = (counted.and_then(|()| capture::admit(symbol)))
+        .and_then(|()| guarded(body))
+        .into();
+    if status == Status::NOT_READY {
+        POLLED.set(symbol);
+    }
+    status
 }
 
 /// Runs an entry point that needs a current context which no fault has killed.
