@@ -2,13 +2,16 @@
 //!
 //! The low byte of the first word is the kind, and the rest of it is a buffer's offset or a
 //! struct's declared alignment. The second is the value, a buffer's id, or where a struct's fields
-//! are. The third is the number of a buffer's view.
+//! are. The third is the number of a buffer's view, or the id of a record's field names.
 
+use super::field_names;
 use super::handle_cache::Buffers;
-use crate::code::signature::{Value, Values};
+use crate::code::signature::{Struct, UNTYPED, Value, Values};
+use crate::code::types::Elements;
 use crate::error::Result;
 use crate::memory::View;
 use crate::queue::LaunchGuard;
+use std::sync::Arc;
 
 pub type Entry = [i64; 3];
 
@@ -21,9 +24,12 @@ pub const INT: u8 = 6;
 const LONG: u8 = 7;
 const FLOAT: u8 = 8;
 const DOUBLE: u8 = 9;
-pub const BUFFER: u8 = 10;
-const STRUCT: u8 = 11;
-const ANY_STRUCT: u8 = 12;
+/// Followed by the kinds of the other arrays, in the order of [`Elements::NAMES`].
+const BYTE_ARRAY: u8 = 10;
+const DOUBLE_ARRAY: u8 = 15;
+pub const BUFFER: u8 = BYTE_ARRAY + UNTYPED.trailing_zeros() as u8;
+const STRUCT: u8 = 18;
+const ANY_STRUCT: u8 = 19;
 
 /// By kind, up to `DOUBLE`.
 const SIZES: [usize; 10] = [0, 8, 1, 1, 2, 2, 4, 8, 4, 8];
@@ -45,19 +51,29 @@ impl Values for Arguments<'_, '_> {
                 size: SIZES[usize::from(kind)],
                 floating: kind >= FLOAT,
             },
-            BUFFER => Value::Address(match &mut self.buffers {
-                Some((buffers, guard)) => guard.address(buffers.get(value)?, View(view))? + extra,
-                None => 0,
-            }),
+            kind @ BYTE_ARRAY..=BUFFER => Value::Address {
+                address: match &mut self.buffers {
+                    Some((buffers, guard)) => {
+                        guard.argument(buffers.get(value)?, View(view))? + extra
+                    }
+                    None => 0,
+                },
+                elements: 1 << (kind - BYTE_ARRAY),
+            },
             // Fields come after their struct, which rules out cycles.
-            STRUCT if (value >> 32) as usize > index => Value::Struct {
+            STRUCT if (value >> 32) as usize > index => Value::Struct(Struct {
                 first: (value >> 32) as usize,
                 count: value as u32 as usize,
                 align: extra as usize,
-            },
+                names: view as u32,
+            }),
             ANY_STRUCT => Value::AnyStruct,
             kind => panic!("unknown kind of argument {kind}"),
         })
+    }
+
+    fn names(&self, id: u32) -> Arc<[String]> {
+        field_names::get(id)
     }
 
     fn describe(&self, index: usize) -> String {
@@ -65,6 +81,12 @@ impl Values for Arguments<'_, '_> {
         let (name, shown) = match head as u8 {
             NULL => return "null".into(),
             BUFFER => return "a CudaBuffer".into(),
+            kind @ BYTE_ARRAY..=DOUBLE_ARRAY => {
+                return format!(
+                    "a CudaArray<{}[]>",
+                    Elements::NAMES[usize::from(kind - BYTE_ARRAY)]
+                );
+            }
             STRUCT | ANY_STRUCT => return "a struct".into(),
             BOOLEAN => ("a boolean", (value != 0).to_string()),
             BYTE => ("a byte", value.to_string()),

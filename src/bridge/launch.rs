@@ -4,12 +4,12 @@
 use super::arguments::{Arguments, Entry};
 use super::error::{Result, Throw};
 use super::handle_cache::HandleCache;
-use super::handles;
+use super::{convert, field_names, handles};
 use crate::driver::Shape;
 use crate::error;
 use crate::kernel::Function;
 use crate::queue;
-use jni::objects::{JClass, JLongArray};
+use jni::objects::{JClass, JLongArray, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned, NativeMethod};
 use std::panic::{catch_unwind, resume_unwind};
@@ -23,6 +23,7 @@ pub const NATIVES: &[NativeMethod] = &[
             clustered: jboolean, cx: jint, cy: jint, cz: jint, cooperative: jboolean
         )
     },
+    native!(register_field_names(names: JString[]) -> jint),
     native!(function_check_types(id: jlong, words: jlong[], count: jint, entries: jint)),
 ];
 
@@ -119,6 +120,10 @@ fn submit(
             function.signature.pack(count, &mut arguments, parameters)
         },
     )
+}
+
+fn register_field_names(env: &mut Env, _: JClass, names: JObjectArray<JString>) -> Result<jint> {
+    Ok(field_names::register(convert::strings(env, &names)?) as jint)
 }
 
 fn function_check_types(

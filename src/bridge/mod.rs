@@ -25,6 +25,7 @@ mod cuda;
 mod device;
 mod error;
 mod event;
+mod field_names;
 mod graph;
 mod handle_cache;
 mod handles;

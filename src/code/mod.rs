@@ -6,3 +6,4 @@ pub mod fallible;
 pub mod image;
 pub mod names;
 pub mod signature;
+pub mod types;

@@ -25,7 +25,7 @@ pub fn short(link_name: &str) -> String {
 }
 
 /// As in `sim::scale<float>(float*, int)`.
-fn full(link_name: &str) -> String {
+pub fn full(link_name: &str) -> String {
     demangle(link_name, DemangleOptions::new())
 }
 

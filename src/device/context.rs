@@ -27,6 +27,8 @@ pub struct Context {
     pub driver: driver::Context,
     /// The other contexts whose work has ever been able to touch this one's memory.
     pub accessors: ContextSet,
+    /// The other contexts whose memory this one's kernels can reach at present.
+    pub peers: ContextSet,
     /// Whether this context's kernels have ever been let into another's memory.
     has_peers: AtomicBool,
     may_print: AtomicBool,
@@ -65,6 +67,7 @@ impl Context {
             device,
             driver: driver::Context::retain(device.driver)?,
             accessors: ContextSet::default(),
+            peers: ContextSet::default(),
             has_peers: AtomicBool::new(false),
             may_print: AtomicBool::new(false),
             fault: OnceLock::new(),
@@ -304,7 +307,6 @@ impl Drop for Sharing {
     }
 }
 
-/// A set of contexts that only grows.
 #[derive(Default)]
 pub struct ContextSet(Mutex<SmallVec<[&'static Context; 2]>>);
 
@@ -314,6 +316,19 @@ impl ContextSet {
         if !members.iter().any(|&member| std::ptr::eq(member, context)) {
             members.push(context);
         }
+    }
+
+    pub fn remove(&self, context: &Context) {
+        self.0
+            .lock()
+            .retain(|member| !std::ptr::eq(*member, context));
+    }
+
+    pub fn contains(&self, context: &Context) -> bool {
+        self.0
+            .lock()
+            .iter()
+            .any(|&member| std::ptr::eq(member, context))
     }
 
     pub fn members(&self) -> SmallVec<[&'static Context; 2]> {

@@ -26,6 +26,7 @@ impl Status {
     pub const NOT_FOUND: Self = Self(500);
     pub const NOT_READY: Self = Self(600);
     pub const LAUNCH_OUT_OF_RESOURCES: Self = Self(701);
+    pub const PEER_ACCESS_ALREADY_ENABLED: Self = Self(704);
     pub const PEER_ACCESS_NOT_ENABLED: Self = Self(705);
     pub const CONTEXT_IS_DESTROYED: Self = Self(709);
     pub const COOPERATIVE_LAUNCH_TOO_LARGE: Self = Self(720);

@@ -1,7 +1,8 @@
 //! A kernel of a loaded module: its signature, attributes and occupancy.
 
 use crate::code::image::Entry;
-use crate::code::signature::{Class, Signature};
+use crate::code::signature::Signature;
+use crate::code::{names, types};
 use crate::device::{Context, Entered, Lifetime, Limits};
 use crate::driver::{self, Status};
 use crate::error::{Error, Result};
@@ -58,20 +59,15 @@ impl Function {
         entered: &Entered,
         lifetime: Arc<Lifetime>,
         driver: driver::Function,
-        name: String,
+        link_name: &str,
         entry: Option<&Entry>,
         launches_kernels: bool,
         may_grow_stack: bool,
     ) -> Result<Self> {
         let limits = entered.context.device.limits()?;
         let get = |which| driver.attribute(entered, which).map(|value| value as u32);
-        let classes = entry
-            .map(|entry| &entry.classes[..])
-            .filter(|classes| classes.len() == driver.parameters().len());
-        let class = |index| classes.map_or(Class::Untyped, |classes| classes[index]);
-        let parameters = (0..)
-            .zip(driver.parameters())
-            .map(|(index, &(word, size))| (word, size, class(index)));
+        let (words, sizes): (Vec<_>, Vec<_>) = driver.parameters().iter().copied().unzip();
+        let declarations = types::declarations(link_name, entry.map(|entry| &entry.types), &sizes);
         let (mut cluster, mut clustered) = (None, false);
         if limits.clusters {
             let x = REQUIRED_CLUSTER_WIDTH;
@@ -83,7 +79,7 @@ impl Function {
         Ok(Self {
             context: entered.context,
             lifetime,
-            signature: Signature::new(name, parameters),
+            signature: Signature::new(names::short(link_name), words.into_iter().zip(declarations)),
             limits,
             max_threads: get(MAX_THREADS)?,
             static_shared_bytes: get(STATIC_SHARED_BYTES)?,

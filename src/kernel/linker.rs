@@ -1,7 +1,8 @@
 //! Links several images into one.
 
 use super::jit::{self, Report, Settings};
-use crate::code::image::Image;
+use crate::code::image::{self, Image};
+use crate::code::types::stored::{self, Types};
 use crate::device::{Context, Entered};
 use crate::driver;
 use crate::error::{Error, Result};
@@ -13,6 +14,8 @@ pub const DESTROYED: &str = "the linker has been destroyed";
 pub struct Linker {
     context: &'static Context,
     settings: Vec<[i32; 2]>,
+    /// Of the inputs. Machine code has none, so they are stored behind the result.
+    types: Mutex<Types>,
     /// `None` once destroyed.
     driver: Mutex<Option<driver::Linker>>,
 }
@@ -24,6 +27,7 @@ impl Linker {
         Ok(Self {
             context: entered.context,
             settings,
+            types: Mutex::default(),
             driver: Mutex::new(Some(made.map_err(|status| jit::explain(&options, status))?)),
         })
     }
@@ -64,13 +68,21 @@ impl Linker {
             // SAFETY: an `Image` has been checked to be whole.
             let added = unsafe { linker.add(entered, kind, image.bytes(), &name, &mut options) };
             *input_report = Some(Report::read(&options, settings));
-            added.map_err(|status| image.diagnose(status.into()))
+            added.map_err(|status| image.diagnose(status.into()))?;
+            // The linker has taken the input, so it stays added even if it cannot be read here.
+            let entries = image.entries(entered.context.device.capability()?);
+            self.types
+                .lock()
+                .extend(entries.map(image::types_of).unwrap_or_default());
+            Ok(())
         })
     }
 
     pub fn complete(&self, report: &mut Option<Report>) -> Result<Vec<u8>> {
         self.step("linking", report, |entered, linker| {
-            Ok(linker.complete(entered)?)
+            let mut image = linker.complete(entered)?;
+            stored::append(&mut image, &self.types.lock());
+            Ok(image)
         })
     }
 

@@ -85,13 +85,12 @@ impl Module {
             }
             exact => (exact?, name.into()),
         };
-        let (shown, entry) = (names::short(&link_name), self.entries.get(&link_name));
         Function::inspect(
             entered,
             self.lifetime.clone(),
             found,
-            shown,
-            entry,
+            &link_name,
+            self.entries.get(&link_name),
             self.launches_kernels,
             self.may_grow_stack,
         )

@@ -2,7 +2,7 @@
 
 use super::stream_queue::Locked;
 use crate::device::{Context, Lifetime};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{Buffer, Span, View};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -60,9 +60,32 @@ impl<'a> LaunchGuard<'a> {
         self.address(&span.buffer, span.view).map(drop)
     }
 
+    /// As [`address`](Self::address), for a kernel, which reaches another device's memory only as
+    /// a peer.
+    #[inline(always)]
+    pub fn argument(&mut self, buffer: &Arc<Buffer>, view: View) -> Result<u64> {
+        let address = self.address(buffer, view)?;
+        if !std::ptr::eq(buffer.context, self.context) {
+            self.require_peer(buffer)?;
+        }
+        Ok(address)
+    }
+
+    /// Another library that has the buffer's address may have enabled peer access itself.
+    #[cold]
+    fn require_peer(&self, buffer: &Buffer) -> Result<()> {
+        if self.context.peers.contains(buffer.context) || buffer.lifetime.is_shared() {
+            return Ok(());
+        }
+        let (own, other) = (self.context.device.id, buffer.context.device.id);
+        Err(Error::Argument(format!(
+            "the buffer is on device {other}, which a kernel on device {own} reaches only after enablePeerAccess"
+        )))
+    }
+
     /// The address of a buffer, unless it or the view that names it has been closed.
     #[inline(always)]
-    pub fn address(&mut self, buffer: &Arc<Buffer>, view: View) -> Result<u64> {
+    fn address(&mut self, buffer: &Arc<Buffer>, view: View) -> Result<u64> {
         buffer.check(view)?;
         if let Some(owner) = &buffer.owner {
             self.must_claim |= owner.id.load(SeqCst) != self.stream;

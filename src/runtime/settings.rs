@@ -48,6 +48,15 @@ pub fn set_peer_access(
         if enabled {
             other.pool.for_streams.open_to(device)?;
         }
-        Ok(entered.set_peer_access(&other.context.driver, enabled)?)
+        let outcome = entered.set_peer_access(&other.context.driver, enabled);
+        match outcome {
+            // Another library may have got there first.
+            Ok(()) | Err(Status::PEER_ACCESS_ALREADY_ENABLED) if enabled => {
+                own.context.peers.insert(other.context)
+            }
+            Ok(()) => own.context.peers.remove(other.context),
+            Err(_) => {}
+        }
+        Ok(outcome?)
     })
 }

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 pub struct Compiled {
     /// Empty when the driver has to compile the PTX.
     pub cubin: Vec<u8>,
+    /// Ends in a NUL, which the kernels' types may follow.
     pub ptx: Vec<u8>,
     /// Each instantiation and its link name.
     pub link_names: Vec<(String, String)>,
@@ -24,7 +25,7 @@ impl Compiled {
         }
     }
 
-    /// The kernels, with the types that the PTX shows and the cubin does not.
+    /// The kernels, with the types that the cubin does not show.
     pub fn entries(&self) -> Result<Entries> {
         image::ptx_entries(&self.ptx)
     }

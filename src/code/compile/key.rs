@@ -3,6 +3,7 @@
 use super::includes;
 use super::locate::Toolkit;
 use super::request::{Request, Target};
+use crate::code::types::stored;
 
 pub type Key = blake3::Hash;
 
@@ -14,6 +15,7 @@ pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> 
         hasher.update(&field.len().to_le_bytes()).update(field);
     };
     add(env!("CARGO_PKG_VERSION").as_bytes());
+    add(&stored::VERSION.to_le_bytes());
     add(toolkit.identity()?.as_bytes());
     add(&target.capability.to_le_bytes());
     add(&target.driver_version.to_le_bytes());

@@ -13,6 +13,7 @@ mod process;
 mod process_pool;
 mod request;
 mod version;
+mod with_types;
 
 pub use compiled::Compiled;
 pub use limits::{ProcessLimits, check_size};
@@ -53,9 +54,7 @@ fn compile_through_cache(
         return Ok(compiled);
     }
     nesting::check(request)?;
-    let compiled = process_pool::with_process(&toolkit, limits, unpack, |process| {
-        nvrtc::compile(process, &toolkit, request, target)
-    })?;
+    let compiled = with_types::compile(request, &toolkit, target, limits, unpack)?;
     // A file that was edited during the compilation would leave a stale entry.
     if let Some((cache, before)) = entry.filter(|(_, before)| key() == Some(*before)) {
         cache.put(&before, &compiled);

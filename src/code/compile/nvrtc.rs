@@ -18,14 +18,25 @@ const FIRST_WITH_CACHE: Version = Version {
     minor: 9,
 };
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Code,
+    /// A cubin with debugging information, which is not to be run.
+    Types,
+}
+
 pub fn compile(
     process: &mut Process,
     toolkit: &Toolkit,
     request: &Request,
     target: &Target,
+    purpose: Purpose,
 ) -> Result<Compiled> {
     let own = usable_version(&process.nvrtc, toolkit, target)?;
-    let flags = flags(&process.nvrtc, own, toolkit, request, target)?;
+    let mut flags = flags(&process.nvrtc, own, toolkit, request, target)?;
+    if purpose == Purpose::Types {
+        ask_for_types(&mut flags);
+    }
     let headers = request.headers.iter();
     let outcome = process.run(&Job {
         name: text("the source's name", request.name.as_bytes())?,
@@ -114,6 +125,20 @@ fn flags(
         add("-I", &folder.to_string_lossy())?;
     }
     Ok(flags)
+}
+
+/// Only machine code has debugging information in a standard form.
+fn ask_for_types(flags: &mut Vec<String>) {
+    flags.retain(|flag| !["-G", "--device-debug"].contains(&flag.as_str()));
+    for flag in flags.iter_mut() {
+        if ["-arch", "--gpu-architecture", "compute_"]
+            .iter()
+            .any(|start| flag.starts_with(start))
+        {
+            *flag = flag.replace("compute_", "sm_");
+        }
+    }
+    flags.push("-G".into());
 }
 
 /// Machine code if NVRTC knows the device, which an older driver loads too; otherwise PTX.

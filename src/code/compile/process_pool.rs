@@ -26,7 +26,7 @@ pub fn with_process<T>(
     toolkit: &Toolkit,
     limits: ProcessLimits,
     unpack: Unpack,
-    work: impl FnOnce(&mut Process) -> Result<T>,
+    work: impl FnOnce(&mut Process, Unpack) -> Result<T>,
 ) -> Result<T> {
     let started_with = (toolkit.identity(), limits);
     let take_newest = || {
@@ -39,7 +39,7 @@ pub fn with_process<T>(
     let kept = std::iter::from_fn(take_newest)
         .find_map(|mut process| process.is_reusable().then_some(process));
     let mut process = kept.map_or_else(|| Process::start(&toolkit.library, limits, unpack), Ok)?;
-    let outcome = work(&mut process);
+    let outcome = work(&mut process, unpack);
     if process.is_reusable() {
         keep(Idle {
             process,

@@ -1,10 +1,13 @@
 //! Cubins: ELF files of machine code.
 
-use super::entry::{Entries, Entry};
-use super::reader::Reader;
+use super::entry::{Entries, Entry, add_types, types_of};
+use super::ptx;
+use super::reader::{Reader, bad_image};
 use crate::code::fallible;
+use crate::code::types::dwarf;
 use crate::error::Result;
-use std::ffi::CStr;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection};
 
 pub const MAGIC: &[u8] = b"\x7fELF";
 
@@ -12,48 +15,27 @@ const KIND: &str = "cubin";
 /// The size of a section's header.
 const SECTION: u64 = 64;
 
-/// A file's table of sections.
-struct Sections<'a> {
-    file: Reader<'a>,
-    table: Reader<'a>,
-    count: u64,
-    /// The section that holds the names of all.
-    names: u64,
-}
-
-impl<'a> Sections<'a> {
-    fn of(file: Reader<'a>) -> Result<Self> {
-        let start = file.number(40, 8)?;
-        // A file with very many sections keeps these two numbers in its first one.
-        let count = match file.number(60, 2)? {
-            0 if start != 0 => file.part(start, SECTION)?.number(32, 8)?,
-            count => count,
-        };
-        let names = match file.number(62, 2)? {
-            0xffff => file.part(start, SECTION)?.number(40, 4)?,
-            index => index,
-        };
-        file.require(
-            file.number(58, 2)? == SECTION && names < count,
-            "its section table is malformed",
-        )?;
-        let table = file.part(start, count.saturating_mul(SECTION))?;
-        Ok(Self {
-            file,
-            table,
-            count,
-            names,
-        })
-    }
-
-    fn header(&self, index: u64) -> Result<Reader<'a>> {
-        self.table.part(index * SECTION, SECTION)
-    }
-
-    fn contents(&self, index: u64) -> Result<Reader<'a>> {
-        let header = self.header(index)?;
-        self.file.part(header.number(24, 8)?, header.number(32, 8)?)
-    }
+/// The table of sections, their count, and which of them holds the names of all.
+fn sections(file: Reader) -> Result<(Reader, u64, u64)> {
+    let start = file.number(40, 8)?;
+    // A file with very many sections keeps these two numbers in its first one.
+    let count = match file.number(60, 2)? {
+        0 if start != 0 => file.part(start, SECTION)?.number(32, 8)?,
+        count => count,
+    };
+    let names = match file.number(62, 2)? {
+        0xffff => file.part(start, SECTION)?.number(40, 4)?,
+        index => index,
+    };
+    file.require(
+        file.number(58, 2)? == SECTION && names < count,
+        "its section table is malformed",
+    )?;
+    Ok((
+        file.part(start, count.saturating_mul(SECTION))?,
+        count,
+        names,
+    ))
 }
 
 /// Checks that the headers point only inside the file.
@@ -84,12 +66,7 @@ pub fn check(bytes: &[u8]) -> Result<()> {
         file.part(segment.number(8, 8)?, segment.number(32, 8)?)?;
     }
 
-    let Sections {
-        table,
-        count,
-        names,
-        ..
-    } = Sections::of(file)?;
+    let (table, count, names) = sections(file)?;
     let len_of = |section: u64| table.number(section * SECTION + 32, 8);
     let names_len = len_of(names)?;
     for index in 0..count {
@@ -122,19 +99,36 @@ pub fn check(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Reads the sections `.nv.info.KERNEL`, which hold what the PTX's directives said.
+/// Reads the sections `.nv.info.KERNEL`, which hold what the PTX's directives said, and the types
+/// if there is debugging information.
 pub fn entries(bytes: &[u8]) -> Result<Entries> {
-    let file = Reader { bytes, kind: KIND };
-    let sections = Sections::of(file)?;
-    let names = sections.contents(sections.names)?.bytes;
+    let damaged = |cause: object::Error| bad_image(format!("the cubin is damaged: {cause}"));
+    let file = ElfFile64::<LittleEndian>::parse(bytes).map_err(damaged)?;
     let mut found = Entries::new();
-    for index in 0..sections.count {
-        let name = names.get(sections.header(index)?.number(0, 4)? as usize..);
-        let name = name.and_then(|name| CStr::from_bytes_until_nul(name).ok()?.to_str().ok());
-        if let Some(kernel) = name.and_then(|name| name.strip_prefix(".nv.info.")) {
-            let entry = read_attributes(sections.contents(index)?)?;
+    for section in file.sections() {
+        if let Some(kernel) = section
+            .name()
+            .ok()
+            .and_then(|name| name.strip_prefix(".nv.info."))
+        {
+            let bytes = section.data().map_err(damaged)?;
+            let entry = read_attributes(Reader { bytes, kind: KIND })?;
             fallible::insert(&mut found, fallible::string(&[kernel])?, entry)?;
         }
+    }
+    // Line numbers come with the PTX, whose lines then end in NULs.
+    if let Some(section) = file.section_by_name(".nv_debug_ptx_txt") {
+        let lines = section.data().map_err(damaged)?;
+        let mut text = fallible::with_capacity(lines.len())?;
+        text.extend(
+            lines
+                .iter()
+                .map(|&byte| if byte == 0 { b'\n' } else { byte }),
+        );
+        add_types(&mut found, types_of(ptx::entries(&text)?));
+    }
+    for (name, declarations) in dwarf::read(&file, |name| found.contains_key(name)) {
+        found.entry(name).or_default().types.declarations = declarations;
     }
     Ok(found)
 }

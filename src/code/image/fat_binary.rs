@@ -7,6 +7,7 @@ use crate::code::fallible;
 use crate::error::Result;
 use ruzstd::decoding::FrameDecoder;
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::hint::black_box;
 
 pub const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
@@ -40,13 +41,29 @@ pub fn check(bytes: &[u8]) -> Result<()> {
 /// it can run, or else the newest such PTX.
 pub fn code_for(bytes: &[u8], capability: i32) -> Result<Option<Cow<'_, [u8]>>> {
     let capability = capability as u64;
+    best(bytes, |kind, architecture| {
+        let fits = kind == PTX || (kind == CUBIN && architecture / 10 == capability / 10);
+        (fits && architecture <= capability).then_some((kind == CUBIN, architecture))
+    })
+}
+
+/// The PTX that is nearest to a device's architecture, whether or not the device could run it.
+pub fn ptx_near(bytes: &[u8], capability: i32) -> Result<Option<Cow<'_, [u8]>>> {
+    best(bytes, |kind, architecture| {
+        (kind == PTX).then_some(Reverse(architecture.abs_diff(capability as u64)))
+    })
+}
+
+/// `rank` takes a member's kind and architecture.
+fn best<R: Copy + Ord>(
+    bytes: &[u8],
+    rank: impl Fn(u64, u64) -> Option<R>,
+) -> Result<Option<Cow<'_, [u8]>>> {
     let mut best = None;
     for_each_member(bytes, |member| {
-        let (kind, architecture) = (member.header.number(0, 2)?, member.header.number(28, 4)?);
-        let fits = kind == PTX || (kind == CUBIN && architecture / 10 == capability / 10);
-        let rank = (kind == CUBIN, architecture);
-        if fits && architecture <= capability && best.is_none_or(|(best, _)| rank > best) {
-            best = Some((rank, member));
+        let rank = rank(member.header.number(0, 2)?, member.header.number(28, 4)?);
+        if rank > best.map(|(rank, _)| rank) {
+            best = rank.map(|rank| (rank, member));
         }
         Ok(())
     })?;

@@ -2,6 +2,7 @@
 
 use super::Image;
 use crate::code::names;
+use crate::code::signature::tests::pack_anything;
 use std::path::Path;
 
 /// Fragments that steer mutants towards the parsers' branches.
@@ -46,6 +47,7 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
         1 => drop(bytes.drain(at..end)),
         2 => drop(bytes.splice(at..at, word.iter().copied())),
         3 | 4 => bytes[at..end].copy_from_slice(&word[..end - at]),
+        5 if at < bytes.len() => bytes[at] = random.u8(..),
         // Headers are at the start, and section tables at the end.
         _ if !bytes.is_empty() => {
             let near = random.usize(..bytes.len().min(1024));
@@ -88,6 +90,10 @@ fn mutants_are_refused_or_come_out_terminated_and_stable() {
         for capability in [90, 120] {
             let entries = image.entries(capability).unwrap_or_default();
             entries.keys().for_each(|name| drop(names::short(name)));
+            let declarations = entries
+                .into_values()
+                .flat_map(|entry| entry.types.declarations);
+            declarations.for_each(|declaration| pack_anything(declaration, &mut random));
         }
     }
     assert!(

@@ -8,12 +8,13 @@ mod limits;
 mod ptx;
 mod reader;
 
-pub use entry::{Entries, Entry};
+pub use entry::{Entries, Entry, types_of};
 pub use limits::check_size;
-pub use ptx::entries as ptx_entries;
 
 use crate::code::fallible;
+use crate::code::types::stored::{self, Types};
 use crate::error::{Error, Result};
+use entry::add_types;
 use memchr::memmem;
 
 /// An image that is whole, in memory that is aligned and ends in a NUL.
@@ -21,6 +22,8 @@ pub struct Image {
     words: Vec<u64>,
     len: usize,
     is_ptx: bool,
+    /// What was stored behind it.
+    types: Types,
 }
 
 /// Whether PTX has calls or `alloca`. Any other use of those words only makes the answer cautious.
@@ -30,10 +33,34 @@ pub fn may_grow_stack(ptx: &[u8]) -> bool {
         .any(|word| memmem::find(ptx, word.as_bytes()).is_some())
 }
 
+fn read(code: &[u8]) -> Result<Entries> {
+    if code.starts_with(cubin::MAGIC) {
+        cubin::entries(code)
+    } else {
+        ptx::entries(code)
+    }
+}
+
+/// The kernels of PTX that a compiler has written, with the types that may be stored behind it.
+pub fn ptx_entries(bytes: &[u8]) -> Result<Entries> {
+    let (text, types) = stored::split(bytes)?;
+    let mut entries = ptx::entries(text)?;
+    add_types(&mut entries, types);
+    Ok(entries)
+}
+
 impl Image {
     /// Takes PTX, a cubin or a fat binary. With `archives`, a static library too.
     pub fn new(bytes: &[u8], archives: bool) -> Result<Self> {
         check_size(bytes.len())?;
+        let (bytes, types) = stored::split(bytes)?;
+        Ok(Self {
+            types,
+            ..Self::without_types(bytes, archives)?
+        })
+    }
+
+    fn without_types(bytes: &[u8], archives: bool) -> Result<Self> {
         // An image that stops within its magic number is reported as cut off.
         let begins = |magic: &[u8]| bytes.len() > 1 && bytes.iter().zip(magic).all(|(a, b)| a == b);
         if begins(cubin::MAGIC) {
@@ -58,24 +85,27 @@ impl Image {
             words,
             len: bytes.len(),
             is_ptx,
+            types: Types::new(),
         })
     }
 
     /// The kernels that a device gets from this image. Its compute capability, as ten times the
     /// major plus the minor, picks among the members of a fat binary.
     pub fn entries(&self, capability: i32) -> Result<Entries> {
-        let read = |code: &[u8]| {
+        let bytes = self.bytes();
+        let mut entries = if bytes.starts_with(fat_binary::MAGIC) {
+            let code = fat_binary::code_for(bytes, capability)?.unwrap_or_default();
+            let mut entries = read(&code)?;
             if code.starts_with(cubin::MAGIC) {
-                cubin::entries(code)
-            } else {
-                ptx::entries(code)
+                let ptx = fat_binary::ptx_near(bytes, capability)?.unwrap_or_default();
+                add_types(&mut entries, types_of(ptx::entries(&ptx)?));
             }
-        };
-        if self.bytes().starts_with(fat_binary::MAGIC) {
-            read(&fat_binary::code_for(self.bytes(), capability)?.unwrap_or_default())
+            entries
         } else {
-            read(self.bytes())
-        }
+            read(bytes)?
+        };
+        add_types(&mut entries, self.types.clone());
+        Ok(entries)
     }
 
     /// The image; with the final NUL if it is text.

@@ -4,7 +4,7 @@ use super::entry::{Entries, Entry};
 use super::limits;
 use super::reader::bad_image;
 use crate::code::fallible;
-use crate::code::signature::Class;
+use crate::code::types::Class;
 use crate::error::Result;
 use memchr::{memchr, memchr2, memmem};
 use std::iter::{self, Peekable};
@@ -132,7 +132,7 @@ fn read_kernel<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a [u8]>>) -> Res
         while tokens.peek().is_some_and(|&token| token != b")") {
             let parameter =
                 iter::from_fn(|| tokens.next_if(|&token| !matches!(token, b"," | b")")));
-            fallible::push(&mut entry.classes, classify(parameter))?;
+            fallible::push(&mut entry.types.classes, classify(parameter))?;
             tokens.next_if(|&token| token == b",");
         }
     }
@@ -181,6 +181,10 @@ fn classify<'a>(parameter: impl Iterator<Item = &'a [u8]>) -> Class {
             b".u8" | b".u16" | b".u32" | b".u64" => class = Class::Integer,
             b".s8" | b".s16" | b".s32" | b".s64" => class = Class::Integer,
             b".f16" | b".f32" | b".f64" => class = Class::Floating,
+            b".ptr" => class = Class::Pointer,
+            b".texref" | b".surfref" | b".samplerref" if class == Class::Pointer => {
+                class = Class::Integer
+            }
             b"[" | b".v2" | b".v4" => is_aggregate = true,
             _ => {}
         }
@@ -214,7 +218,15 @@ fn integer(token: &[u8]) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Class::{Floating, Integer, Untyped};
+    use crate::code::types::KernelTypes;
+    use Class::{Floating, Integer, Pointer, Untyped};
+
+    fn of(classes: Vec<Class>) -> KernelTypes {
+        KernelTypes {
+            classes,
+            ..KernelTypes::default()
+        }
+    }
 
     #[test]
     fn reads_hand_written_heads() {
@@ -225,7 +237,7 @@ mod tests {
               .extern .entry k(.param .u8 declared);",
         );
         let k = Entry {
-            classes: vec![Integer, Floating, Untyped, Untyped],
+            types: of(vec![Pointer, Floating, Untyped, Untyped]),
             block: Some([8, 4, 1]),
             ..plain()
         };
@@ -284,7 +296,7 @@ mod tests {
         for before in directives {
             for after in directives {
                 let expected = Entry {
-                    classes: vec![Floating],
+                    types: of(vec![Floating]),
                     block: Some([8, 2, 1]),
                     blocks_are_clusters: [before, after].contains(&".blocksareclusters"),
                     ..plain()
@@ -308,7 +320,7 @@ mod tests {
     #[test]
     fn classifies_every_form_of_parameter() {
         for (parameter, class) in [
-            (".param .u64 .ptr.global.align 16 p", Integer),
+            (".param .u64 .ptr.global.align 16 p", Pointer),
             (".param .u64 .ptr .texref p", Integer),
             (".param .f32 .align 8 %x", Floating),
             (".param .align 2 .f16 x", Floating),
@@ -319,7 +331,7 @@ mod tests {
             (".param .samplerref s", Untyped),
         ] {
             let found = kernel(&format!("{parameter}, .param .s8 last"), "");
-            assert_eq!(found.classes, [class, Integer], "{parameter}");
+            assert_eq!(found.types.classes, [class, Integer], "{parameter}");
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Whole images, as NVIDIA's tools make them.
 
 use super::Image;
-use crate::code::signature::Class;
 
 fn fixture(name: &str) -> Image {
     let path = format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR"));
@@ -22,9 +21,9 @@ fn every_kind_of_image_shows_how_its_kernels_are_launched() {
     for (name, capability, has_types) in [
         ("kernels/block_size.ptx", 90, true),
         ("resources/images/block_size.cubin", 90, false),
-        ("resources/images/block_size-zstd.fatbin", 90, false),
+        ("resources/images/block_size-zstd.fatbin", 90, true),
         ("resources/images/block_size-zstd.fatbin", 120, true),
-        ("resources/images/block_size-lz4.fatbin", 90, false),
+        ("resources/images/block_size-lz4.fatbin", 90, true),
         ("resources/images/block_size-lz4.fatbin", 120, true),
     ] {
         let entries = fixture(name).entries(capability).unwrap();
@@ -39,7 +38,7 @@ fn every_kind_of_image_shows_how_its_kernels_are_launched() {
             (None, false),
             "{name}"
         );
-        assert_eq!(pairs.classes == [Class::Integer], has_types, "{name}");
+        assert_eq!(pairs.types.classes.len() == 1, has_types, "{name}");
     }
 }
 

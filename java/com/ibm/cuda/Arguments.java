@@ -18,9 +18,15 @@ final class Arguments {
   static final int LONG = 7;
   static final int FLOAT = 8;
   static final int DOUBLE = 9;
-  static final int BUFFER = 10;
-  static final int STRUCT = 11;
-  static final int ANY_STRUCT = 12;
+  static final int BYTE_ARRAY = 10;
+  static final int SHORT_ARRAY = 11;
+  static final int INT_ARRAY = 12;
+  static final int LONG_ARRAY = 13;
+  static final int FLOAT_ARRAY = 14;
+  static final int DOUBLE_ARRAY = 15;
+  static final int BUFFER = 17;
+  static final int STRUCT = 18;
+  static final int ANY_STRUCT = 19;
 
   private static final int WORDS = 3;
 
@@ -123,9 +129,10 @@ final class Arguments {
   /** Kept small enough to be inlined into a launch. */
   void put(int entry, Object value) {
     if (value instanceof CudaBuffer) {
-      putRegion(entry, ((CudaBuffer) value).region);
+      putRegion(entry, BUFFER, ((CudaBuffer) value).region);
     } else if (value instanceof CudaArray) {
-      putRegion(entry, ((CudaArray<?>) value).buffer.region);
+      CudaArray<?> array = (CudaArray<?>) value;
+      putRegion(entry, array.element.argumentKind, array.buffer.region);
     } else if (value instanceof Integer) {
       put(entry, INT, (Integer) value);
     } else if (value instanceof Float) {
@@ -139,8 +146,8 @@ final class Arguments {
     }
   }
 
-  private void putRegion(int entry, Region region) {
-    put(entry, BUFFER | region.offset << 8, region.id);
+  private void putRegion(int entry, int kind, Region region) {
+    put(entry, kind | region.offset << 8, region.id);
     words[WORDS * entry + 2] = region.view;
   }
 
@@ -179,5 +186,6 @@ final class Arguments {
       put(first + index, fields[index]);
     }
     put(entry, STRUCT | (long) struct.alignment << 8, (long) first << 32 | fields.length);
+    words[WORDS * entry + 2] = struct.recordType == null ? 0 : Structs.namesOf(struct.recordType);
   }
 }

@@ -21,7 +21,7 @@ public final class CudaArray<T> implements AutoCloseable {
   final CudaBuffer buffer;
 
   private final Class<T> type;
-  private final Element element;
+  final Element element;
 
   private CudaArray(Class<T> type, Element element, CudaBuffer buffer) {
     this.type = type;

@@ -4,12 +4,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Extension: an immutable struct to pass to a kernel by value, laid out by C's rules.
+ * Extension: an immutable struct to pass to a kernel by value.
  *
- * <p>A record is simpler where it will do. This class is for Java 11 and for over-aligned types:
- * {@code CudaStruct.builder().add(new float[] {x, y, z, w}).align(16).build()} is a {@code float4}.
- * A {@code boolean} takes one byte, a {@code char} two and a {@link CudaBuffer} or {@link
- * CudaArray} eight.
+ * <p>A record is simpler where it will do. This class is for Java 11, and for over-aligned types
+ * whose fields the kernel's image does not show, which are laid out by C's rules: {@code
+ * CudaStruct.builder().add(new float[] {x, y, z, w}).align(16).build()} is a {@code float4}. A
+ * {@code boolean} takes one byte, a {@code char} two and a {@link CudaBuffer} or {@link CudaArray}
+ * eight.
  */
 public final class CudaStruct {
   /** The most bytes that a kernel's parameters can have, and so the most values. */
@@ -23,10 +24,14 @@ public final class CudaStruct {
   /** The least that was asked for. Rust raises it to that of the fields. */
   final int alignment;
 
+  /** The record that it was made from, if any. */
+  final Class<?> recordType;
+
   private final int values;
   private final int depth;
 
-  CudaStruct(Object[] fields, int alignment) {
+  CudaStruct(Object[] fields, int alignment, Class<?> recordType) {
+    this.recordType = recordType;
     int count = 0;
     int below = 0;
     for (Object field : fields) {
@@ -106,7 +111,7 @@ public final class CudaStruct {
      * @return a struct of the fields so far
      */
     public CudaStruct build() {
-      return new CudaStruct(fields.toArray(), alignment);
+      return new CudaStruct(fields.toArray(), alignment, null);
     }
   }
 }

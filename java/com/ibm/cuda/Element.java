@@ -12,13 +12,13 @@ import java.nio.ShortBuffer;
 
 /** The seven element types, and what NIO offers only for each on its own. */
 enum Element {
-  BYTE(1, byte[].class),
-  CHAR(2, char[].class),
-  SHORT(2, short[].class),
-  INT(4, int[].class),
-  LONG(8, long[].class),
-  FLOAT(4, float[].class),
-  DOUBLE(8, double[].class);
+  BYTE(1, byte[].class, Arguments.BYTE_ARRAY),
+  CHAR(2, char[].class, Arguments.SHORT_ARRAY),
+  SHORT(2, short[].class, Arguments.SHORT_ARRAY),
+  INT(4, int[].class, Arguments.INT_ARRAY),
+  LONG(8, long[].class, Arguments.LONG_ARRAY),
+  FLOAT(4, float[].class, Arguments.FLOAT_ARRAY),
+  DOUBLE(8, double[].class, Arguments.DOUBLE_ARRAY);
 
   private static final Class<?> TEXT = CharBuffer.wrap("").getClass();
 
@@ -27,9 +27,14 @@ enum Element {
   private static final Element[] ALL = values();
 
   final int size;
+
+  /** The kind that a {@link CudaArray} of it has among {@link Arguments}. */
+  final int argumentKind;
+
   private final Class<?> arrayType;
 
-  Element(int size, Class<?> arrayType) {
+  Element(int size, Class<?> arrayType, int argumentKind) {
+    this.argumentKind = argumentKind;
     this.size = size;
     this.arrayType = arrayType;
   }

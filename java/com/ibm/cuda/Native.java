@@ -24,6 +24,8 @@ final class Native {
 
   static native void turnQueueOff();
 
+  static native int registerFieldNames(String[] names);
+
   static native int adviseWait(int awaited, long id, long stream, Consumer<Throwable> wake);
 
   static native boolean pinnedWantsCollection(long length);

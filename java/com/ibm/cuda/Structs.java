@@ -43,6 +43,17 @@ final class Structs {
         }
       };
 
+  private static final ClassValue<Integer> NAMES =
+      new ClassValue<>() {
+        @Override
+        protected Integer computeValue(Class<?> type) {
+          String[] names =
+              Arrays.stream(ACCESSORS.get(type)).map(Method::getName).toArray(String[]::new);
+          // Without the native library nothing can be launched.
+          return NativeLibrary.isLoaded() ? Native.registerFieldNames(names) : 0;
+        }
+      };
+
   /** Null on a Java without records. */
   private static final Class<?> RECORD =
       Class.forName(Object.class.getModule(), "java.lang.Record");
@@ -51,6 +62,11 @@ final class Structs {
 
   private static boolean isRecord(Class<?> type) {
     return RECORD != null && type.getSuperclass() == RECORD;
+  }
+
+  /** Returns the id by which Rust knows the names of a record's fields. */
+  static int namesOf(Class<?> recordType) {
+    return NAMES.get(recordType);
   }
 
   static boolean isStruct(Object value) {
@@ -79,7 +95,7 @@ final class Structs {
         elements[index] =
             member(Array.get(value, index), type.getComponentType(), "an element", type, depth);
       }
-      return new CudaStruct(elements, 1);
+      return new CudaStruct(elements, 1, null);
     }
     if (!isRecord(type)) {
       throw unusable(type);
@@ -91,7 +107,7 @@ final class Structs {
       fields[index] =
           member(read(accessor, value), accessor.getReturnType(), accessor.getName(), type, depth);
     }
-    return new CudaStruct(fields, 1);
+    return new CudaStruct(fields, 1, type);
   }
 
   /** Only a pointer may be null: anything else would change size. */
@@ -123,7 +139,7 @@ final class Structs {
             .map(accessor -> sample(accessor.getReturnType(), depth + 1))
             .toArray();
     boolean sized = !Arrays.asList(fields).contains(Arguments.Placeholder.SOME_STRUCT);
-    return sized ? new CudaStruct(fields, 1) : Arguments.Placeholder.SOME_STRUCT;
+    return sized ? new CudaStruct(fields, 1, type) : Arguments.Placeholder.SOME_STRUCT;
   }
 
   private static IllegalArgumentException unusable(Class<?> type) {

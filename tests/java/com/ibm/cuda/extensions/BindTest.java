@@ -281,7 +281,7 @@ class BindTest extends EchoTest {
     CudaModule module = own(Kernels.load(device, "cpp_names"));
     CudaKernel advance = new CudaKernel(module, "sim::advance");
     module.unload();
-    assertMentions(advance.toString(), "sim::advance", "(u64)");
+    assertMentions(advance.toString(), "sim::advance(int *)");
   }
 
   private static CudaKernel fold() throws CudaException {

@@ -4,7 +4,6 @@ import static com.ibm.cuda.support.CudaAssertions.assertCode;
 import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -20,7 +19,10 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -40,12 +42,12 @@ class CompilerProcessTest extends ExtensionTest {
 
   @Test
   @OwnJvm(options = NO_CACHE)
-  void oneProcessServesCompilationsInTurnAndThenEnds() throws Exception {
+  void twoProcessesServeCompilationsInTurnAndThenEnd() throws Exception {
     compile(1);
-    ProcessHandle first = onlyProcess();
+    Set<ProcessHandle> first = bothProcesses();
     assertCode(Nvrtc.COMPILE_ERROR, () -> CudaModule.compile(device, "#error"));
     compile(2);
-    assertEquals(first, onlyProcess());
+    assertEquals(first, bothProcesses());
     // A zombie would still be listed.
     await(() -> ProcessHandle.current().children().count() == 0);
     compile(3);
@@ -55,12 +57,12 @@ class CompilerProcessTest extends ExtensionTest {
   @OwnJvm(options = NO_CACHE)
   void aKilledProcessFailsOnlyItsOwnCompilation() throws Exception {
     Future<?> endless = startEndless(CudaError.MemoryAllocation, "killed");
-    ProcessHandle busy = onlyProcess();
+    Set<ProcessHandle> busy = bothProcesses();
     Threads.together(3, this::compile);
     assertFalse(endless.isDone());
-    busy.destroyForcibly();
+    busy.forEach(ProcessHandle::destroyForcibly);
     Threads.join(endless);
-    assertFalse(busy.isAlive());
+    assertFalse(busy.stream().anyMatch(ProcessHandle::isAlive));
     compile(1);
   }
 
@@ -68,7 +70,9 @@ class CompilerProcessTest extends ExtensionTest {
   @OwnJvm(options = NO_CACHE)
   void aCrashNamesItsSignal() throws Exception {
     Future<?> endless = startEndless(Nvrtc.COMPILE_ERROR, "SIGABRT");
-    new ProcessBuilder("sh", "-c", "kill -ABRT " + onlyProcess().pid()).start().waitFor();
+    for (ProcessHandle process : bothProcesses()) {
+      new ProcessBuilder("sh", "-c", "kill -ABRT " + process.pid()).start().waitFor();
+    }
     Threads.join(endless);
     compile(1);
   }
@@ -77,11 +81,11 @@ class CompilerProcessTest extends ExtensionTest {
   @OwnJvm(options = NO_CACHE)
   void aProcessThatWasKilledWhileIdleIsReplaced() throws Exception {
     compile(1);
-    ProcessHandle idle = onlyProcess();
+    ProcessHandle idle = eitherProcess();
     idle.destroyForcibly();
     await(() -> hasEnded(idle));
     compile(2);
-    assertNotEquals(idle, onlyProcess());
+    assertFalse(bothProcesses().contains(idle));
   }
 
   @Test
@@ -93,7 +97,7 @@ class CompilerProcessTest extends ExtensionTest {
 
   void haltWhileCompiling() throws Exception {
     var unused = startEndless(0, "");
-    System.out.println("process " + onlyProcess().pid());
+    System.out.println("process " + eitherProcess().pid());
     Runtime.getRuntime().halt(0);
   }
 
@@ -104,7 +108,7 @@ class CompilerProcessTest extends ExtensionTest {
     try (FileInputStream unused = new FileInputStream("/dev/zero")) {
       compile(1);
     }
-    ProcessHandle process = onlyProcess();
+    ProcessHandle process = eitherProcess();
     assertEquals("" + process.pid(), statistics(process)[2], "its process group");
     Path descriptors = Path.of("/proc/" + process.pid(), "fd");
     assumeTrue(Files.isReadable(descriptors), "only root sees into a process that dumps no core");
@@ -121,7 +125,7 @@ class CompilerProcessTest extends ExtensionTest {
   @Test
   void aCachedSourceStartsNoProcessAndNoFileIsLeft() throws Exception {
     Path unpacked = Files.createDirectory(folder.resolve("un packed"));
-    for (String processes : List.of("1", "0")) {
+    for (String processes : List.of("2", "0")) {
       Jvm.method(getClass(), "compileAndCount", processes)
           .property(Nvrtc.CACHE_PROPERTY, folder)
           .property("ferrocuda.tmpdir", unpacked)
@@ -172,21 +176,31 @@ class CompilerProcessTest extends ExtensionTest {
   /** Returns once NVRTC is at work on a source that it never finishes. */
   private Future<?> startEndless(int code, String fact) throws Exception {
     compile(0);
-    ProcessHandle process = onlyProcess();
-    int userTime = 11;
-    long before = Long.parseLong(statistics(process)[userTime]);
+    Map<ProcessHandle, Long> before = new HashMap<>();
+    bothProcesses().forEach(process -> before.put(process, userTime(process)));
     Future<?> endless =
         Threads.start(
             () ->
                 assertMentions(assertCode(code, () -> CudaModule.compile(device, ENDLESS)), fact));
-    await(() -> Long.parseLong(statistics(process)[userTime]) > before + 10);
+    for (ProcessHandle process : before.keySet()) {
+      await(() -> userTime(process) > before.get(process) + 10);
+    }
     return endless;
   }
 
-  private static ProcessHandle onlyProcess() {
+  private static long userTime(ProcessHandle process) {
+    return Long.parseLong(statistics(process)[11]);
+  }
+
+  /** One compiles a source for its code, and the other for its types. */
+  private static Set<ProcessHandle> bothProcesses() {
     List<ProcessHandle> processes = Nvrtc.processes();
-    assertEquals(1, processes.size(), processes::toString);
-    return processes.get(0);
+    assertEquals(2, processes.size(), processes::toString);
+    return Set.copyOf(processes);
+  }
+
+  private static ProcessHandle eitherProcess() {
+    return bothProcesses().iterator().next();
   }
 
   /** The fields of the process's {@code stat} file, from its state on. */
