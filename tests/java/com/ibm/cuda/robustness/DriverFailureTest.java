@@ -38,6 +38,13 @@ class DriverFailureTest {
   private static final int RAW_OPERATING_SYSTEM = 304;
   private static final Pattern RELEASE = Pattern.compile("Free|Destroy|Unload|Unmap|Release");
 
+  /**
+   * If a slab cannot be mapped again, the pinned pool takes another and keeps both until it is
+   * idle. The test that fills the pool looks for leaks after these.
+   */
+  private static final Set<String> MAPPING =
+      Set.of("cuMemAddressReserve", "cuMemMap", "cuMemSetAccess");
+
   private final Set<String> failedFunctions = new TreeSet<>();
   private final List<String> leaks = new ArrayList<>();
   private Scenarios.Feature feature;
@@ -124,7 +131,7 @@ class DriverFailureTest {
       return false;
     }
     String what = "call " + skip + ", " + failed + ", failed with " + code;
-    boolean excused = releaseFailed || RELEASE.matcher(failed).find();
+    boolean excused = releaseFailed || RELEASE.matcher(failed).find() || MAPPING.contains(failed);
     assertDoesNotThrow(this::runCleanly, "the next run after " + what);
     if (!excused) {
       for (int tries = 0;
