@@ -65,6 +65,7 @@ class DriverFailureTest {
   @ValueSource(
       strings = {
         "cuMemCreate",
+        "cuMemAddressReserve",
         "cuMemMap",
         "cuMemSetAccess",
         "cuEventCreate",
