@@ -121,7 +121,8 @@ class ChainedCopyTest extends QueueingTest {
     long kernels = Emulator.kernelsRun();
     try (var batch = device.batch()) {
       words.upload(random);
-      words.buffer.fillInt(words.expected[0] = random.nextInt(), 1);
+      words.expected[0] = random.nextInt();
+      words.buffer.fillInt(words.expected[0], 1);
       sequence.fold(null, words, 1);
       words.verify();
     }
