@@ -139,7 +139,7 @@ class PinnedReleaseTest extends DeviceTest {
             });
     for (int round = 0; round < 200; round++) {
       ByteBuffer pinned = Cuda.allocatePinnedHostBuffer(2 * MIB).putInt(4, round);
-      Thread.yield();
+      Thread.sleep(1);
       assertEquals(round, pinned.getInt(4));
       latest.set(pinned);
       Cuda.releasePinnedHostBuffer(pinned);
