@@ -68,7 +68,7 @@ class BystanderTest extends DeviceTest {
     long free = device.getFreeMemory();
     buffer(64 * MIB).close();
     try (PersistentKernel kernel = new PersistentKernel()) {
-      assertEquals(free, device.getFreeMemory(), 4 * KIB);
+      assertTrue(Math.abs(free - device.getFreeMemory()) <= 4 * KIB);
       kernel.assertRunning();
     }
   }
