@@ -94,7 +94,13 @@ impl fmt::Display for Failure {
         if let Some(operation) = self.operation {
             write!(f, "{operation} failed: ")?;
         }
-        write!(f, "{}", self.status)?;
+        match (self.operation, self.status) {
+            // The driver's words for this status speak of an image.
+            (Some("compile"), Status::INVALID_SOURCE) => {
+                f.write_str("CUDA_ERROR_INVALID_SOURCE")?
+            }
+            _ => write!(f, "{}", self.status)?,
+        }
         for detail in &self.details {
             let separator = if detail.contains('\n') { ":\n" } else { "; " };
             write!(f, "{separator}{}", detail.trim_end())?;

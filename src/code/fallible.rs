@@ -48,6 +48,12 @@ pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
     Ok(())
 }
 
+pub fn extend<T: Copy>(items: &mut Vec<T>, more: &[T]) -> Result<()> {
+    items.try_reserve(more.len()).map_err(out_of_memory)?;
+    items.extend_from_slice(more);
+    Ok(())
+}
+
 pub fn insert<K: Eq + Hash, V>(map: &mut HashMap<K, V>, key: K, value: V) -> Result<()> {
     map.try_reserve(1).map_err(out_of_memory)?;
     map.insert(key, value);
