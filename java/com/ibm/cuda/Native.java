@@ -197,6 +197,24 @@ final class Native {
       int mebibytes)
       throws CudaException;
 
+  static native long moduleCompile(
+      int device,
+      String name,
+      byte[] source,
+      String[] headers,
+      String[] folders,
+      String[] defines,
+      String[] instantiations,
+      String[] flags,
+      String nvrtc,
+      String cache,
+      int seconds,
+      int mebibytes,
+      SourceFolders javaFolders)
+      throws CudaException;
+
+  static native String moduleCompileLog(long id);
+
   static native void moduleCheckSize(long bytes, boolean isSource) throws CudaException;
 
   static native void moduleRequireLoaded(long id) throws CudaException;
