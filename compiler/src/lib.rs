@@ -43,7 +43,7 @@ pub struct Job<T> {
 pub struct Outcome {
     /// An `nvrtcResult`.
     pub status: i32,
-    /// The status's name and the log are given only for a failure.
+    /// Given only for a failure.
     pub status_name: String,
     pub log: String,
     pub cubin: Vec<u8>,

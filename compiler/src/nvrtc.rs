@@ -134,10 +134,9 @@ impl Nvrtc {
             job.header_texts,
         )?;
         let (flags, expressions) = (Texts::new(job.flags), Texts::new(job.instantiations));
-        if let Err(status) = program.compile(&flags, &expressions) {
-            outcome.log = program.log()?;
-            return Err(status);
-        }
+        let compiled = program.compile(&flags, &expressions);
+        outcome.log = program.log()?;
+        compiled?;
         outcome.link_names = program.link_names(&expressions)?;
         outcome.cubin = program.output(self.nvrtcGetCUBINSize, self.nvrtcGetCUBIN)?;
         outcome.ptx = program.output(self.nvrtcGetPTXSize, self.nvrtcGetPTX)?;

@@ -3,12 +3,34 @@
 use super::jit::{self, Report, Settings};
 use crate::code::image::Image;
 use crate::device::{Context, Entered};
-use crate::driver;
+use crate::driver::{self, Status};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::ffi::CString;
+use std::fs;
+use std::path::Path;
 
 pub const DESTROYED: &str = "the linker has been destroyed";
+
+/// Values of `CUjitInputType`.
+const PTX: i32 = 1;
+const LIBRARY: i32 = 4;
+
+/// Links PTX whose kernels launch kernels with the device runtime at `library`, into a cubin.
+pub fn with_device_runtime(entered: &Entered, ptx: &[u8], library: &Path) -> Result<Vec<u8>> {
+    let runtime = fs::read(library).map_err(|cause| {
+        Error::cuda(
+            Status::OPERATING_SYSTEM,
+            format!("{}: {cause}", library.display()),
+        )
+    })?;
+    let linker = Linker::create(entered, Vec::new())?;
+    let add = |kind, data, name| linker.add(kind, data, name, &[], &mut [None, None]);
+    let cubin = add(PTX, ptx, "source")
+        .and_then(|()| add(LIBRARY, &runtime, "cudadevrt"))
+        .and_then(|()| linker.complete(&mut None));
+    linker.destroy().and(cubin)
+}
 
 pub struct Linker {
     context: &'static Context,

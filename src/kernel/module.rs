@@ -2,6 +2,7 @@
 
 use super::function::Function;
 use super::jit::{self, Report, Settings};
+use super::linker;
 use crate::code::compile::Compiled;
 use crate::code::image::{self, Entries, Image};
 use crate::code::names;
@@ -19,6 +20,8 @@ pub struct Module {
     /// Its functions and globals have the same one.
     pub lifetime: Arc<Lifetime>,
     pub driver: Arc<driver::Module>,
+    /// NVRTC's warnings, if it was compiled from source.
+    pub compile_log: String,
     entries: Entries,
     /// Built when a kernel is first sought by its C++ name.
     index: OnceLock<names::Index>,
@@ -51,6 +54,7 @@ impl Module {
             context: entered.context,
             lifetime: Arc::new(Lifetime::new(UNLOADED)),
             driver: Arc::new(loaded.map_err(refusal)?),
+            compile_log: String::new(),
             entries,
             index: OnceLock::new(),
             aliases: HashMap::new(),
@@ -62,12 +66,20 @@ impl Module {
     pub fn load_compiled(entered: &Entered, compiled: &Compiled) -> Result<Self> {
         let alias =
             |(name, link_name): &(String, String)| (names::canonical(name), link_name.clone());
+        let load = |image: &[u8]| Self::load(entered, image, &[], &mut None);
+        let loaded = match &compiled.device_runtime {
+            Some(library) => linker::with_device_runtime(entered, &compiled.ptx, library)
+                .and_then(|cubin| load(&cubin)),
+            None => load(compiled.image()),
+        };
+        let loaded = loaded.map_err(|error| compiled.diagnose(error))?;
         Ok(Self {
+            compile_log: compiled.log.clone(),
             entries: compiled.entries()?,
+            launches_kernels: loaded.launches_kernels || compiled.device_runtime.is_some(),
             may_grow_stack: compiled.ptx.is_empty() || image::may_grow_stack(&compiled.ptx),
             aliases: compiled.link_names.iter().map(alias).collect(),
-            ..Self::load(entered, compiled.image(), &[], &mut None)
-                .map_err(|error| compiled.diagnose(error))?
+            ..loaded
         })
     }
 

@@ -3,7 +3,7 @@
 //! The folder may hold other people's files too, so a name alone does not make a file an entry. An
 //! entry is a regular file that is named by its key and begins with [`MAGIC`] and that same key.
 //! Then come a hash of the rest, and fields that each begin with a 64-bit length: the cubin, the
-//! PTX, the advice on versions, and pairs of C++ name and link name.
+//! PTX, the advice on versions, the log, and pairs of C++ name and link name.
 
 use super::compiled::Compiled;
 use super::key::Key;
@@ -123,9 +123,14 @@ fn write_fields(out: &mut impl Write, compiled: &Compiled) -> io::Result<()> {
         .iter()
         .flat_map(|(name, link_name)| [name.as_bytes(), link_name.as_bytes()]);
     let advice = compiled.version_advice.as_bytes();
-    for field in [&compiled.cubin, &compiled.ptx, advice]
-        .into_iter()
-        .chain(names)
+    for field in [
+        &compiled.cubin,
+        &compiled.ptx,
+        advice,
+        compiled.log.as_bytes(),
+    ]
+    .into_iter()
+    .chain(names)
     {
         out.write_all(&field.len().to_le_bytes())?;
         out.write_all(field)?;
@@ -143,7 +148,8 @@ fn decode(key: &Key, rest: &[u8]) -> Option<Compiled> {
         cubin: take_field(&mut fields)?,
         ptx: take_field(&mut fields)?,
         version_advice: take_text(&mut fields)?,
-        link_names: Vec::new(),
+        log: take_text(&mut fields)?,
+        ..Compiled::default()
     };
     while !fields.is_empty() {
         let names = (take_text(&mut fields)?, take_text(&mut fields)?);
@@ -174,6 +180,8 @@ mod tests {
             ptx: vec![3],
             link_names: vec![("k<1>".into(), "_Z1k".into())],
             version_advice: "advice".into(),
+            log: "warning".into(),
+            device_runtime: None,
         };
         let root = tempfile::tempdir().unwrap();
         let cache = Cache::open(root.path()).unwrap();

@@ -3,7 +3,8 @@
 
 use super::lexer;
 use super::limits::SOURCE_BYTES;
-use super::request::Request;
+use super::request::{Request, folder_of};
+use super::standard_headers;
 use crate::code::fallible;
 use crate::os::files::{self, FileId};
 use memchr::memmem;
@@ -23,6 +24,14 @@ const OPAQUE_FLAGS: [&str; 8] = [
     "--use-pch",
 ];
 const CLOCK_MACROS: [&str; 2] = ["__DATE__", "__TIME"];
+/// Thrust includes its back ends through macros that begin like this.
+const THRUST_MACROS: [&str; 3] = [
+    "__THRUST_HOST_SYSTEM_",
+    "__THRUST_DEVICE_SYSTEM_",
+    "THRUST_MR_STD_MR_HEADER",
+];
+/// The folder that those macros choose from. As a name, it stands for every file under it.
+const THRUST_SYSTEMS: &str = "thrust/system/";
 /// Past this many paths to try, the cache is not worth its key.
 const MOST_PATHS: usize = 200_000;
 
@@ -53,19 +62,32 @@ pub fn visit(
 
     let home = folder_of(Path::new(&request.name));
     let mut wanted = Vec::new();
-    let follow = |text: &[u8], beside: &[&Path], wanted: &mut Vec<PathBuf>| {
-        for name in literal_includes(text)? {
-            let name = files::path_from(&name);
+    let mut searched = HashSet::new();
+    // The toolkit's headers name the standard ones in branches that only other compilers take.
+    let mut follow = |text: &[u8], beside: &[&Path], wanted: &mut Vec<PathBuf>| {
+        let in_toolkit = |folder: &Path| toolkit_folders.iter().any(|own| folder.starts_with(own));
+        let is_thrust = |folder: &Path| folder.iter().any(|part| part == "thrust");
+        let takes_standard = !in_toolkit(beside[0]) || is_thrust(beside[0]);
+        let mut names = literal_includes(text)?;
+        while let Some(name) = names.pop() {
             if wanted.len() > MOST_PATHS {
                 return None;
             }
-            wanted.extend(
-                beside
-                    .iter()
-                    .copied()
-                    .chain(folders.iter().map(PathBuf::as_path))
-                    .map(|folder| folder.join(name)),
-            );
+            let path = files::path_from(&name);
+            wanted.extend(beside.iter().map(|folder| folder.join(path)));
+            if !searched.insert((name.clone(), takes_standard)) {
+                continue;
+            }
+            for found in folders.iter().map(|folder| folder.join(path)) {
+                if name == THRUST_SYSTEMS.as_bytes() {
+                    list_files(&found, wanted)?;
+                } else {
+                    wanted.push(found);
+                }
+            }
+            if takes_standard && let Some(text) = standard_headers::find(&name) {
+                names.extend(literal_includes(text.as_bytes())?);
+            }
         }
         Some(())
     };
@@ -74,11 +96,7 @@ pub fn visit(
         follow(text.as_bytes(), &[home], &mut wanted)?;
     }
     for (name, text) in &request.headers {
-        follow(
-            text.as_bytes(),
-            &[home, folder_of(Path::new(name))],
-            &mut wanted,
-        )?;
+        follow(text, &[home, folder_of(Path::new(name))], &mut wanted)?;
     }
 
     let (mut tried, mut read) = (HashSet::new(), HashSet::new());
@@ -101,8 +119,9 @@ pub fn visit(
         // One file has many paths, but what it includes depends only on the folder it is seen in.
         let folder = FileId::of(&folder_of(&path).join(".")).ok()?;
         let fresh = read.insert((FileId::of(&path).ok()?, folder));
-        let text = std::fs::read(&path).ok()?;
+        let mut text = std::fs::read(&path).ok()?;
         add(&text);
+        lexer::end_lines_with_line_feeds(&mut text);
         if fresh {
             follow(&text, &[folder_of(&path)], &mut wanted)?;
         }
@@ -110,8 +129,25 @@ pub fn visit(
     Some(())
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new(""))
+/// Adds every file under a folder, if there is such a folder, in a fixed order.
+fn list_files(folder: &Path, files: &mut Vec<PathBuf>) -> Option<()> {
+    if !folder.is_dir() {
+        return Some(());
+    }
+    let entries = folder
+        .read_dir()
+        .ok()?
+        .map(|entry| Some(entry.ok()?.path()));
+    let mut paths: Vec<_> = entries.collect::<Option<_>>()?;
+    paths.sort();
+    for path in paths {
+        list_files(&path, files)?;
+        files.push(path);
+        if files.len() > MOST_PATHS {
+            return None;
+        }
+    }
+    Some(())
 }
 
 /// The names that `text` includes or tests for, or `None` if one is computed or the clock is read.
@@ -141,8 +177,14 @@ fn literal_includes(text: &[u8]) -> Option<Vec<Vec<u8>>> {
                 _ if is_test => continue,
                 operand => operand,
             };
-            match delimited(operand) {
+            match lexer::delimited(operand) {
                 Some(name) => fallible::push(&mut names, fallible::copy(name).ok()?).ok()?,
+                None if THRUST_MACROS
+                    .iter()
+                    .any(|start| operand.starts_with(start.as_bytes())) =>
+                {
+                    fallible::push(&mut names, THRUST_SYSTEMS.into()).ok()?;
+                }
                 None if is_test && defines_wrapper(last_line(&text[..start + word.len()])) => {}
                 None if is_test || begins_directive(last_line(before)) => return None,
                 None => {}
@@ -163,18 +205,6 @@ fn skip_blanks(mut text: &[u8]) -> &[u8] {
             _ => return text,
         }
     }
-}
-
-/// The name in `"name"` or `<name>`.
-fn delimited(text: &[u8]) -> Option<&[u8]> {
-    let (close, rest) = match text {
-        [b'"', rest @ ..] => (b'"', rest),
-        [b'<', rest @ ..] => (b'>', rest),
-        _ => return None,
-    };
-    memchr::memchr2(close, b'\n', rest)
-        .filter(|&end| rest[end] == close)
-        .map(|end| &rest[..end])
 }
 
 fn last_line(text: &[u8]) -> &[u8] {

@@ -1,8 +1,8 @@
 //! The key under which a compilation is cached.
 
-use super::includes;
 use super::locate::Toolkit;
 use super::request::{Request, Target};
+use super::{includes, standard_headers};
 
 pub type Key = blake3::Hash;
 
@@ -14,6 +14,7 @@ pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> 
         hasher.update(&field.len().to_le_bytes()).update(field);
     };
     add(env!("CARGO_PKG_VERSION").as_bytes());
+    standard_headers::texts().for_each(|text| add(text.as_bytes()));
     add(toolkit.identity()?.as_bytes());
     add(&target.capability.to_le_bytes());
     add(&target.driver_version.to_le_bytes());
@@ -25,7 +26,7 @@ pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> 
     }
     for (name, text) in &request.headers {
         add(name.as_bytes());
-        add(text.as_bytes());
+        add(text);
     }
     includes::visit(request, &toolkit.include_folders(), add)?;
     Some(hasher.finalize())

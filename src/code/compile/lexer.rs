@@ -28,6 +28,37 @@ pub fn join_continued_lines(text: &[u8]) -> Result<Vec<u8>> {
     Ok(joined)
 }
 
+/// Turns each carriage return that ends a line by itself into a line feed, which is the only line
+/// end that NVRTC knows. Says whether there was one.
+pub fn end_lines_with_line_feeds(text: &mut [u8]) -> bool {
+    let (mut at, mut changed) = (0, false);
+    while let Some(distance) = memchr(b'\r', &text[at..]) {
+        let start = at + distance;
+        at = start
+            + text[start..]
+                .iter()
+                .take_while(|&&byte| byte == b'\r')
+                .count();
+        if text.get(at) != Some(&b'\n') {
+            text[start..at].fill(b'\n');
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// The name in `"name"` or `<name>`.
+pub fn delimited(text: &[u8]) -> Option<&[u8]> {
+    let (close, rest) = match text {
+        [b'"', rest @ ..] => (b'"', rest),
+        [b'<', rest @ ..] => (b'>', rest),
+        _ => return None,
+    };
+    memchr::memchr2(close, b'\n', rest)
+        .filter(|&end| rest[end] == close)
+        .map(|end| &rest[..end])
+}
+
 fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }

@@ -10,6 +10,7 @@ use std::{env, fmt};
 
 const LIBRARY_FOLDERS: [&str; 3] = ["", "lib64", "lib"];
 const DEFAULT_TOOLKIT: &str = "/usr/local/cuda";
+const DEVICE_RUNTIME: &str = "libcudadevrt.a";
 
 pub struct Toolkit {
     /// With links resolved.
@@ -105,6 +106,30 @@ impl Toolkit {
     pub fn identity(&self) -> Option<String> {
         let stamp = files::change_stamp(&self.library).ok()?;
         Some(format!("{:?} {stamp}", self.library))
+    }
+
+    /// The library that lets kernels launch kernels.
+    pub fn device_runtime(&self) -> Result<PathBuf> {
+        let beside_headers = self
+            .include_folders()
+            .into_iter()
+            .map(|folder| folder.join("../lib/"));
+        let mut folders = self
+            .library
+            .parent()
+            .map(Path::to_path_buf)
+            .into_iter()
+            .chain(beside_headers);
+        let library =
+            |folder: PathBuf| Some(folder.join(DEVICE_RUNTIME)).filter(|path| path.is_file());
+        folders.find_map(library).ok_or_else(|| {
+            let detail = format!(
+                "a kernel that launches kernels needs {DEVICE_RUNTIME} beside {}. It comes with the \
+                 CUDA toolkit, conda's cuda-cudart-static, and pip's nvidia-cuda-runtime for CUDA 13",
+                self.library.display()
+            );
+            Error::cuda(Status::JIT_COMPILER_NOT_FOUND, detail)
+        })
     }
 
     /// The folders of `cuda_fp16.h` and the rest, in the layouts of NVIDIA's installer, conda,

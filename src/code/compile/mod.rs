@@ -1,7 +1,9 @@
 //! From CUDA C++ source to an image, through a disk cache and NVRTC.
 
+mod advice;
 mod cache;
 mod compiled;
+mod gather;
 mod includes;
 mod key;
 mod lexer;
@@ -12,38 +14,62 @@ mod nvrtc;
 mod process;
 mod process_pool;
 mod request;
+mod standard_headers;
 mod version;
 
 pub use compiled::Compiled;
+pub use gather::JavaFolders;
 pub use limits::{ProcessLimits, check_size};
 pub use process::Unpack;
 pub use request::{Places, Request, Target};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use cache::Cache;
 use locate::Toolkit;
 
 pub fn compile(
-    request: &Request,
+    request: Request,
+    java: JavaFolders,
     target: &Target,
     places: &Places,
     limits: ProcessLimits,
     unpack: Unpack,
 ) -> Result<Compiled> {
-    compile_through_cache(request, target, places, limits, unpack)
-        .map_err(|error| error.during("compile"))
+    let steps = || {
+        check_size(request.size())?;
+        let request = with_java_files(request, java)?;
+        let toolkit = Toolkit::locate(places.nvrtc.as_deref(), target)?;
+        let mut compiled =
+            compile_through_cache(&request, &toolkit, target, places, limits, unpack)?;
+        if compiled.needs_device_runtime() {
+            compiled.device_runtime = Some(toolkit.device_runtime()?);
+        }
+        Ok(compiled)
+    };
+    steps().map_err(|error: Error| error.during("compile"))
+}
+
+/// Adds the headers that only Java can read, so that the cache's key covers them.
+fn with_java_files(mut request: Request, mut java: JavaFolders) -> Result<Request> {
+    let headers = request.headers.iter_mut().map(|(_, text)| text);
+    for text in headers.chain([&mut request.source]) {
+        lexer::end_lines_with_line_feeds(text);
+    }
+    if java.names.is_empty() {
+        return Ok(request);
+    }
+    Ok(gather::gather(&request, &mut java)?.unwrap_or(request))
 }
 
 fn compile_through_cache(
     request: &Request,
+    toolkit: &Toolkit,
     target: &Target,
     places: &Places,
     limits: ProcessLimits,
     unpack: Unpack,
 ) -> Result<Compiled> {
-    check_size(request.size())?;
-    let toolkit = Toolkit::locate(places.nvrtc.as_deref(), target)?;
-    let key = || key::of(request, &toolkit, target);
+    let key = || key::of(request, toolkit, target);
     let entry = places
         .cache
         .as_deref()
@@ -53,8 +79,11 @@ fn compile_through_cache(
         return Ok(compiled);
     }
     nesting::check(request)?;
-    let compiled = process_pool::with_process(&toolkit, limits, unpack, |process| {
-        nvrtc::compile(process, &toolkit, request, target)
+    // Headers that are too many to gather are still for NVRTC to read.
+    let gathered = gather::from_disk(request).ok().flatten();
+    let request = gathered.as_ref().unwrap_or(request);
+    let compiled = process_pool::with_process(toolkit, limits, unpack, |process| {
+        nvrtc::compile(process, toolkit, request, target)
     })?;
     // A file that was edited during the compilation would leave a stale entry.
     if let Some((cache, before)) = entry.filter(|(_, before)| key() == Some(*before)) {

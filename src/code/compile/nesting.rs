@@ -10,7 +10,7 @@ use crate::error::Result;
 pub fn check(request: &Request) -> Result<()> {
     check_text(&request.name, &request.source)?;
     let mut headers = request.headers.iter();
-    headers.try_for_each(|(name, text)| check_text(name, text.as_bytes()))
+    headers.try_for_each(|(name, text)| check_text(name, text))
 }
 
 fn check_text(name: &str, text: &[u8]) -> Result<()> {

@@ -1,15 +1,16 @@
 //! Turns a request into a job that suits one NVRTC, and its outcome into code or an error.
 
 use super::compiled::Compiled;
-use super::lexer;
 use super::locate::Toolkit;
 use super::process::Process;
 use super::request::{Request, Target};
 use super::version::{self, Version};
+use super::{advice, lexer, standard_headers};
 use crate::code::fallible;
 use crate::driver::Status;
 use crate::error::{Error, Result};
-use ferrocuda_nvrtc::{Greeting, Job, NVRTC_ERROR_OUT_OF_MEMORY};
+use ferrocuda_nvrtc::{Greeting, Job, NVRTC_ERROR_OUT_OF_MEMORY, Outcome};
+use std::path::Path;
 
 /// From this version on, NVRTC has a cache of its own. To reach it, NVRTC initializes the driver,
 /// which in a new process takes longer than most compilations.
@@ -18,6 +19,17 @@ const FIRST_WITH_CACHE: Version = Version {
     minor: 9,
 };
 
+/// From this architecture on, each has a variant with instructions that no later one need have.
+const FIRST_WITH_OWN_FEATURES: i32 = 90;
+
+/// What a source turns out to need. Each changes how other code compiles, so it is given only to
+/// a source that has failed without it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Needs {
+    host_functions: bool,
+    launches: bool,
+}
+
 pub fn compile(
     process: &mut Process,
     toolkit: &Toolkit,
@@ -25,22 +37,34 @@ pub fn compile(
     target: &Target,
 ) -> Result<Compiled> {
     let own = usable_version(&process.nvrtc, toolkit, target)?;
-    let flags = flags(&process.nvrtc, own, toolkit, request, target)?;
-    let headers = request.headers.iter();
-    let outcome = process.run(&Job {
-        name: text("the source's name", request.name.as_bytes())?,
-        source: text("the source", &request.source)?,
-        header_names: texts("a header's name", headers.clone().map(|(name, _)| name))?,
-        header_texts: texts("a header", headers.map(|(_, text)| text))?,
-        flags: texts("an option", flags.iter())?,
-        instantiations: texts("an instantiation", request.instantiations.iter())?,
-    })?;
+    let standard = standard_headers::write_in(&process.temporary_folder)?;
+    let mut needs = Needs::default();
+    let outcome = loop {
+        let mut flags = flags(&process.nvrtc, own, request, target, needs)?;
+        add_folders(&mut flags, request, standard.path(), toolkit)?;
+        let outcome = run(process, request, &flags)?;
+        let tried = needs;
+        needs.host_functions |= advice::has_host_functions(&outcome.log);
+        needs.launches |= advice::has_launches(&outcome.log);
+        if outcome.status == 0 || needs == tried || !process.is_reusable() {
+            break outcome;
+        }
+    };
+    let log = outcome
+        .log
+        .replace(&format!("{}/", standard.path().display()), "");
     if outcome.status != 0 {
         let status = match outcome.status {
             NVRTC_ERROR_OUT_OF_MEMORY => Status::OUT_OF_MEMORY,
             _ => Status::INVALID_SOURCE,
         };
-        return Err(Error::cuda(status, outcome.status_name).because(outcome.log));
+        let error = Error::cuda(status, outcome.status_name);
+        return Err(error.because(advice::for_failure(&log)).because(log));
+    }
+    if outcome.cubin.is_empty() && outcome.ptx.iter().all(|&byte| byte == 0) {
+        let detail = "NVRTC gave neither PTX nor machine code; remove the flag that asks for \
+            something else, such as -dlto or --optix-ir";
+        return Err(Error::cuda(Status::INVALID_SOURCE, detail));
     }
     let names = request
         .instantiations
@@ -50,12 +74,25 @@ pub fn compile(
         cubin: outcome.cubin,
         ptx: outcome.ptx,
         link_names: names.zip(outcome.link_names).collect(),
-        version_advice: String::new(),
+        log,
+        ..Compiled::default()
     };
     if own > Version::of_driver(target) {
         compiled.version_advice = version::mismatch(own, target);
     }
     Ok(compiled)
+}
+
+fn run(process: &mut Process, request: &Request, flags: &[String]) -> Result<Outcome> {
+    let headers = request.headers.iter();
+    process.run(&Job {
+        name: text("the source's name", request.name.as_bytes())?,
+        source: text("the source", &request.source)?,
+        header_names: texts("a header's name", headers.clone().map(|(name, _)| name))?,
+        header_texts: texts("a header", headers.map(|(_, text)| text))?,
+        flags: texts("an option", flags.iter())?,
+        instantiations: texts("an instantiation", request.instantiations.iter())?,
+    })
 }
 
 fn usable_version(nvrtc: &Greeting, toolkit: &Toolkit, target: &Target) -> Result<Version> {
@@ -84,9 +121,9 @@ fn usable_version(nvrtc: &Greeting, toolkit: &Toolkit, target: &Target) -> Resul
 fn flags(
     nvrtc: &Greeting,
     own: Version,
-    toolkit: &Toolkit,
     request: &Request,
     target: &Target,
+    needs: Needs,
 ) -> Result<Vec<String>> {
     let mut flags = Vec::new();
     let mut add =
@@ -97,7 +134,17 @@ fn flags(
         given.any(|flag| names.iter().any(|name| flag.starts_with(name)))
     };
     if !is_given(["-arch", "--gpu-architecture"]) {
-        add("-arch=", &architecture(nvrtc, own, target)?)?;
+        add("-arch=", &architecture(nvrtc, own, target, needs)?)?;
+    }
+    if !is_given(["-default-device", "--device-as-default-execution-space"]) {
+        add("-default-device", "")?;
+    }
+    if needs.host_functions {
+        add("--pre-include=", standard_headers::HOST_AS_DEVICE)?;
+    }
+    // Unlike relocatable code, this drops a launcher that was meant for the host and is not called.
+    if needs.launches && !is_given(["-rdc", "--relocatable-device-code"]) {
+        add("--extensible-whole-program", "")?;
     }
     if own >= FIRST_WITH_CACHE && !is_given(["-no-cache", "--no-cache"]) {
         add("--no-cache", "")?;
@@ -106,22 +153,35 @@ fn flags(
         .defines
         .iter()
         .try_for_each(|define| add("-D", define))?;
-    request
-        .include_folders
-        .iter()
-        .try_for_each(|folder| add("-I", folder))?;
-    for folder in toolkit.include_folders() {
-        add("-I", &folder.to_string_lossy())?;
-    }
     Ok(flags)
 }
 
-/// Machine code if NVRTC knows the device, which an older driver loads too; otherwise PTX.
-fn architecture(nvrtc: &Greeting, own: Version, target: &Target) -> Result<String> {
+/// A program's own headers come before the standard ones. Those come before the toolkit's, since
+/// on Debian its folder also has the host's C library.
+fn add_folders(
+    flags: &mut Vec<String>,
+    request: &Request,
+    standard: &Path,
+    toolkit: &Toolkit,
+) -> Result<()> {
+    let installed = toolkit.include_folders();
+    let folders = (request.include_folders.iter().map(Path::new))
+        .chain([standard])
+        .chain(installed.iter().map(|folder| folder.as_path()));
+    for folder in folders {
+        fallible::push(flags, fallible::string(&["-I", &folder.to_string_lossy()])?)?;
+    }
+    Ok(())
+}
+
+/// Machine code if NVRTC knows the device, which an older driver loads too. Otherwise PTX, as also
+/// for code that may have to be linked.
+fn architecture(nvrtc: &Greeting, own: Version, target: &Target, needs: Needs) -> Result<String> {
     let (capability, known) = (target.capability, nvrtc.architectures.iter().copied());
     match known.filter(|&known| known <= capability).max() {
-        Some(best) if best == capability => Ok(format!("sm_{best}")),
-        Some(best) => Ok(format!("compute_{best}")),
+        Some(best) if best < capability || needs.launches => Ok(format!("compute_{best}")),
+        Some(best) if best >= FIRST_WITH_OWN_FEATURES => Ok(format!("sm_{best}a")),
+        Some(best) => Ok(format!("sm_{best}")),
         None => {
             let detail = format!(
                 "NVRTC {own} does not support this device's compute capability, {}.{}; {}",
@@ -144,13 +204,13 @@ fn text<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
     Ok(bytes)
 }
 
-fn texts<'a>(
+fn texts<'a, T: AsRef<[u8]> + 'a>(
     what: &str,
-    items: impl ExactSizeIterator<Item = &'a String>,
+    items: impl ExactSizeIterator<Item = &'a T>,
 ) -> Result<Vec<&'a [u8]>> {
     let mut texts = fallible::with_capacity(items.len())?;
     for item in items {
-        texts.push(text(what, item.as_bytes())?);
+        texts.push(text(what, item.as_ref())?);
     }
     Ok(texts)
 }

@@ -23,6 +23,8 @@ pub struct Process {
     child: Child,
     limits: ProcessLimits,
     pub nvrtc: Greeting,
+    /// Where its program was unpacked, which is a place for other short-lived files.
+    pub temporary_folder: PathBuf,
     reusable: bool,
 }
 
@@ -55,6 +57,7 @@ impl Process {
         Ok(Self {
             child,
             limits,
+            temporary_folder: program.ancestors().nth(2).unwrap_or(program).into(),
             reusable: nvrtc.problem.is_empty(),
             nvrtc,
         })

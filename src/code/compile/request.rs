@@ -1,6 +1,6 @@
 //! What to compile, for which device, and with which tools.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Request {
@@ -8,7 +8,7 @@ pub struct Request {
     pub name: String,
     pub source: Vec<u8>,
     /// Names and texts.
-    pub headers: Vec<(String, String)>,
+    pub headers: Vec<(String, Vec<u8>)>,
     pub include_folders: Vec<String>,
     /// As `NAME` or `NAME=value`.
     pub defines: Vec<String>,
@@ -30,12 +30,20 @@ pub struct Target {
     pub driver_version: i32,
 }
 
+/// Where a file's quoted includes are first sought.
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
 impl Request {
     /// The bytes of all its texts together.
     pub(super) fn size(&self) -> usize {
-        let headers = self.headers.iter().flat_map(|(name, text)| [name, text]);
-        let texts = self.options().into_iter().flatten().chain(headers);
-        self.name.len() + self.source.len() + texts.map(String::len).sum::<usize>()
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, text)| name.len() + text.len());
+        let options = self.options().into_iter().flatten().map(String::len);
+        self.name.len() + self.source.len() + headers.chain(options).sum::<usize>()
     }
 
     pub(super) fn options(&self) -> [&[String]; 4] {

@@ -19,7 +19,7 @@ import java.util.Objects;
 public final class CudaCompileOptions {
   private final Map<String, String> headers = new LinkedHashMap<>();
   private final Map<String, String> defines = new LinkedHashMap<>();
-  private final List<String> includeDirectories = new ArrayList<>();
+  private final List<Path> includeDirectories = new ArrayList<>();
   private final List<String> instantiations = new ArrayList<>();
   private final List<String> flags = new ArrayList<>();
   private String sourceName;
@@ -52,11 +52,11 @@ public final class CudaCompileOptions {
   /**
    * Adds a folder to search for headers, before the toolkit's.
    *
-   * @param directory the folder
+   * @param directory the folder, in any file system
    * @return these options
    */
   public CudaCompileOptions addIncludeDirectory(Path directory) {
-    includeDirectories.add(directory.toAbsolutePath().toString());
+    includeDirectories.add(directory.toAbsolutePath());
     return this;
   }
 
@@ -96,7 +96,8 @@ public final class CudaCompileOptions {
   }
 
   /**
-   * Names the source in error messages. Quoted includes are first sought in this name's folder.
+   * Names the source in error messages. Quoted includes are first sought in this name's folder,
+   * unless the source is in a jar or another file system.
    *
    * @param name a file name or path
    * @return these options
@@ -107,11 +108,16 @@ public final class CudaCompileOptions {
   }
 
   /** Compiles and loads, and returns the module's id. */
-  long compile(CudaDevice device, byte[] source, String defaultName) throws CudaException {
+  long compile(CudaDevice device, byte[] source, String defaultName, SourceFolders folders)
+      throws CudaException {
     List<String> namesAndTexts = new ArrayList<>();
     for (Map.Entry<String, String> header : headers.entrySet()) {
       namesAndTexts.add(header.getKey());
       namesAndTexts.add(header.getValue());
+    }
+    List<String> folderNames = new ArrayList<>();
+    for (Path directory : includeDirectories) {
+      folderNames.add(folders.add(directory));
     }
     String[] none = {};
     return Native.moduleCompile(
@@ -119,13 +125,14 @@ public final class CudaCompileOptions {
         sourceName == null ? defaultName : sourceName,
         source,
         namesAndTexts.toArray(none),
-        includeDirectories.toArray(none),
+        folderNames.toArray(none),
         defines.values().toArray(none),
         instantiations.toArray(none),
         flags.toArray(none),
         Settings.nvrtc(),
         Settings.cacheFolder(),
         Settings.positive("ferrocuda.compileSeconds", 600),
-        Settings.positive("ferrocuda.compileMiB", 4096));
+        Settings.positive("ferrocuda.compileMiB", 4096),
+        folders);
   }
 }

@@ -2,6 +2,8 @@ package com.ibm.cuda;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.URL;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -154,7 +156,8 @@ public final class CudaModule implements AutoCloseable {
    */
   public static CudaModule compile(CudaDevice device, String source, CudaCompileOptions options)
       throws CudaException {
-    return compile(device, source.getBytes(StandardCharsets.UTF_8), "source.cu", options);
+    return compile(
+        device, source.getBytes(StandardCharsets.UTF_8), "source.cu", new SourceFolders(), options);
   }
 
   /**
@@ -183,16 +186,91 @@ public final class CudaModule implements AutoCloseable {
   public static CudaModule compile(CudaDevice device, Path file, CudaCompileOptions options)
       throws CudaException, IOException {
     checkSize(Files.size(file), true);
-    return compile(device, Files.readAllBytes(file), file.toString(), options);
+    return compileRead(
+        device,
+        Files.readAllBytes(file),
+        SourceFolders.nameOf(file),
+        SourceFolders.beside(file),
+        options);
+  }
+
+  /**
+   * Extension: compiles CUDA C++ with NVRTC, or finds the result in the disk cache, and loads it.
+   *
+   * @param device the device to compile for
+   * @param source the source, such as a resource in a jar; quoted includes are first sought beside
+   *     it
+   * @return the module, to be closed
+   * @throws CudaException if NVRTC is missing or finds an error; the message has the log
+   * @throws IOException if reading fails
+   */
+  public static CudaModule compile(CudaDevice device, URL source)
+      throws CudaException, IOException {
+    return compile(device, source, null);
+  }
+
+  /**
+   * Extension: compiles CUDA C++ with NVRTC, or finds the result in the disk cache, and loads it.
+   *
+   * @param device the device to compile for
+   * @param source the source, such as a resource in a jar; quoted includes are first sought beside
+   *     it
+   * @param options macros, headers and so on, or null
+   * @return the module, to be closed
+   * @throws CudaException if NVRTC is missing or finds an error; the message has the log
+   * @throws IOException if reading fails
+   */
+  public static CudaModule compile(CudaDevice device, URL source, CudaCompileOptions options)
+      throws CudaException, IOException {
+    Objects.requireNonNull(
+        source, "source is null, as from getResource when there is no such resource");
+    if (source.getProtocol().equals("file")) {
+      return compile(device, SourceFolders.fileOf(source), options);
+    }
+    return compileRead(
+        device,
+        SourceFolders.read(source),
+        source.toString(),
+        SourceFolders.beside(source),
+        options);
+  }
+
+  /** Compiles a source that has been read, and reports a header that cannot be in the same way. */
+  private static CudaModule compileRead(
+      CudaDevice device,
+      byte[] source,
+      String name,
+      SourceFolders folders,
+      CudaCompileOptions options)
+      throws CudaException, IOException {
+    try {
+      return compile(device, source, name, folders, options);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
   }
 
   private static CudaModule compile(
-      CudaDevice device, byte[] source, String name, CudaCompileOptions options)
+      CudaDevice device,
+      byte[] source,
+      String name,
+      SourceFolders folders,
+      CudaCompileOptions options)
       throws CudaException {
     CudaPermission.check("loadModule");
     return new CudaModule(
         device,
-        (options == null ? new CudaCompileOptions() : options).compile(device, source, name));
+        (options == null ? new CudaCompileOptions() : options)
+            .compile(device, source, name, folders));
+  }
+
+  /**
+   * Extension: returns NVRTC's warnings, also for a module that came from the disk cache.
+   *
+   * @return the log; empty if there is none, or if the module was loaded from an image
+   */
+  public String getCompileLog() {
+    return Native.moduleCompileLog(id);
   }
 
   /**

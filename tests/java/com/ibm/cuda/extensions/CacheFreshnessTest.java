@@ -117,6 +117,22 @@ class CacheFreshnessTest extends CacheProbe {
   }
 
   @Test
+  void cubAndThrustAreCached() throws Exception {
+    Nvrtc.assumeToolkit();
+    scenario("includeCubAndThrust").succeeds();
+  }
+
+  void includeCubAndThrust() throws Exception {
+    CudaCompileOptions options = options().addIncludeDirectory(work);
+    assertMissThenHit(1, "#include <cub/block/block_reduce.cuh>\n" + Nvrtc.answering(1), options);
+    String source = "#include <thrust/count.h>\n#ifndef VALUE\n#define VALUE 1\n#endif\n" + VALUE;
+    assertMissThenHit(1, source, options);
+    // Thrust names this file only through a macro.
+    define("thrust/system/cpp/detail/count.h", 2);
+    assertMissThenHit(2, source, options);
+  }
+
+  @Test
   @NeedsEmulator
   void anotherArchitectureHasItsOwnEntry() throws Exception {
     for (int capability : List.of(130, 80, 90)) {

@@ -1,0 +1,93 @@
+//! The standard headers, which NVRTC lacks. They forward to libcu++ where it has what is needed.
+//!
+//! NVRTC gets them as files. It prefers a header in memory to every file of that name, which would
+//! hide a program's own `math.h` and the `"limits"` that libcu++ has beside its headers.
+
+use crate::driver::Status;
+use crate::error::{Error, Result};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{fs, io};
+use tempfile::TempDir;
+
+/// The header that lets a source have `__host__` functions.
+pub const HOST_AS_DEVICE: &str = "ferrocuda_host_as_device.h";
+
+macro_rules! text {
+    ($file:literal) => {
+        include_str!(concat!("headers/", $file, ".h"))
+    };
+}
+
+/// Each text, and the names that it has. The empty one is for what NVRTC has built in.
+#[rustfmt::skip]
+const HEADERS: &[(&str, &[&str])] = &[
+    ("", &["assert.h", "cassert", "stdbool.h", "stdalign.h", "initializer_list"]),
+    (text!("algorithm"), &["algorithm"]),
+    (text!("array"), &["array"]),
+    (text!("atomic"), &["atomic"]),
+    (text!("complex"), &["complex"]),
+    (text!("cub"), &["cub/cub.cuh"]),
+    (text!("float"), &["float.h", "cfloat"]),
+    (text!("functional"), &["functional"]),
+    (text!("host_as_device"), &[HOST_AS_DEVICE]),
+    (text!("host_only"), &[
+        "exception", "fstream", "iomanip", "iosfwd", "iostream", "istream", "new", "ostream",
+        "sstream", "stdexcept", "string", "vector",
+    ]),
+    (text!("inttypes"), &["inttypes.h", "cinttypes"]),
+    (text!("iterator"), &["iterator"]),
+    (text!("limits"), &["limits.h", "climits"]),
+    (text!("math"), &["math.h", "cmath"]),
+    (text!("memory"), &["memory"]),
+    (text!("numeric_limits"), &["limits"]),
+    (text!("optional"), &["optional"]),
+    (text!("ratio"), &["ratio"]),
+    (text!("stdarg"), &["stdarg.h", "cstdarg"]),
+    (text!("stddef"), &["stddef.h", "cstddef"]),
+    (text!("stdint"), &["stdint.h", "cstdint"]),
+    (text!("stdio"), &["stdio.h", "cstdio"]),
+    (text!("stdlib"), &["stdlib.h", "cstdlib"]),
+    (text!("string"), &["string.h", "cstring", "memory.h"]),
+    (text!("time"), &["time.h", "ctime"]),
+    (text!("tuple"), &["tuple"]),
+    (text!("type_traits"), &["type_traits"]),
+    (text!("types"), &["sys/types.h"]),
+    (text!("utility"), &["utility"]),
+];
+
+pub fn texts() -> impl Iterator<Item = &'static str> {
+    HEADERS.iter().map(|&(text, _)| text)
+}
+
+/// The text of the header with that name.
+pub fn find(name: &[u8]) -> Option<&'static str> {
+    let is_named = |names: &[&str]| names.iter().any(|own| own.as_bytes() == name);
+    let found = HEADERS.iter().find(|(_, names)| is_named(names));
+    found.map(|&(text, _)| text)
+}
+
+/// Writes them all to a new folder in `parent`. Dropping the result deletes it.
+pub fn write_in(parent: &Path) -> Result<TempDir> {
+    let write = || -> io::Result<TempDir> {
+        let folder = tempfile::Builder::new()
+            .prefix("ferrocuda-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(parent)?;
+        for (text, names) in HEADERS {
+            for name in *names {
+                if let Some((subfolder, _)) = name.split_once('/') {
+                    fs::create_dir(folder.path().join(subfolder))?;
+                }
+                fs::write(folder.path().join(name), text)?;
+            }
+        }
+        Ok(folder)
+    };
+    write().map_err(|cause| {
+        let detail = format!("the standard headers could not be written: {cause}");
+        Error::cuda(Status::OPERATING_SYSTEM, detail)
+            .because("the system property ferrocuda.tmpdir sets the folder")
+    })
+}
