@@ -194,21 +194,6 @@ final class Native {
       String nvrtc,
       String cache,
       int seconds,
-      int mebibytes)
-      throws CudaException;
-
-  static native long moduleCompile(
-      int device,
-      String name,
-      byte[] source,
-      String[] headers,
-      String[] folders,
-      String[] defines,
-      String[] instantiations,
-      String[] flags,
-      String nvrtc,
-      String cache,
-      int seconds,
       int mebibytes,
       SourceFolders javaFolders)
       throws CudaException;
