@@ -1,13 +1,17 @@
 //! Finds kernels and variables by their C++ names.
 
+mod spelling;
+
 use crate::driver::Status;
 use crate::error::{Error, Result};
 use cpp_demangle::{DemangleOptions, Symbol};
+use spelling::INT64_TYPES;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
 /// The most names that a message lists.
 const LISTED: usize = 50;
+const ANONYMOUS: &str = "(anonymous namespace)::";
 
 fn demangle(link_name: &str, options: DemangleOptions) -> String {
     let symbol = Some(link_name)
@@ -31,10 +35,7 @@ fn full(link_name: &str) -> String {
 
 /// The name without what C++ lets a writer vary or leave out.
 pub fn canonical(name: &str) -> String {
-    let name: String = name
-        .replace("(anonymous namespace)::", "")
-        .split_whitespace()
-        .collect();
+    let name: String = name.replace(ANONYMOUS, "").split_whitespace().collect();
     name.trim_start_matches("::").into()
 }
 
@@ -44,6 +45,9 @@ pub struct Index {
     /// Positions in `link_names` by canonical spelling: with parameters, without them, and
     /// without template arguments too.
     spellings: [HashMap<String, Vec<usize>>; 3],
+    /// The same by uniform spelling, with parameters and without. Only a name that is spelled
+    /// otherwise than by the demangler needs it.
+    uniform: OnceLock<HashMap<String, Vec<usize>>>,
     /// What a failed lookup says the module has.
     listing: OnceLock<String>,
 }
@@ -61,8 +65,30 @@ impl Index {
         Self {
             link_names,
             spellings,
+            uniform: OnceLock::new(),
             listing: OnceLock::new(),
         }
+    }
+
+    fn find_uniform(&self, wanted: &str) -> Option<&Vec<usize>> {
+        let key = |name: &str, int64| {
+            let name = name.replace(ANONYMOUS, "");
+            spelling::uniform(name.trim_start().trim_start_matches("::"), int64)
+        };
+        let map = self.uniform.get_or_init(|| {
+            let mut map: HashMap<_, Vec<_>> = HashMap::new();
+            for (position, link_name) in self.link_names.iter().enumerate() {
+                for name in [full(link_name), short(link_name)] {
+                    let positions = map.entry(key(&name, INT64_TYPES[0])).or_default();
+                    positions.push(position);
+                    positions.dedup();
+                }
+            }
+            map
+        });
+        INT64_TYPES
+            .iter()
+            .find_map(|int64| map.get(&key(wanted, int64)))
     }
 
     /// The link name of the one kernel that `wanted` names: with its parameters, without them,
@@ -70,6 +96,7 @@ impl Index {
     pub fn resolve(&self, wanted: &str) -> Result<&str> {
         let key = canonical(wanted);
         let found = self.spellings.iter().find_map(|map| map.get(&key));
+        let found = found.or_else(|| self.find_uniform(wanted));
         let detail = match found.map(Vec::as_slice) {
             Some(&[only]) => return Ok(&self.link_names[only]),
             Some(several) => {

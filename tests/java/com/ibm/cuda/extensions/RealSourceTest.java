@@ -103,6 +103,23 @@ class RealSourceTest extends ExtensionTest {
   }
 
   @Test
+  void templatesAreFoundAsPeopleSpellThem() throws CudaException {
+    String source =
+        "#include <stdint.h>\n"
+            + "template <class T, long N> __global__ void k(int *out) { *out = sizeof(T) + N; }\n"
+            + "template __global__ void k<unsigned, 256>(int *);\n"
+            + "template __global__ void k<const uint64_t *, -3>(int *);\n"
+            + "template <size_t N, char C> __global__ void tile(int *out) { *out = N + C; }\n"
+            + "template __global__ void tile<16, 'A'>(int *);\n";
+    CudaModule module = own(CudaModule.compile(device, source));
+    assertEquals(260, resultOf(module, "k<unsigned, 256L>"));
+    assertEquals(260, resultOf(module, "k<uint32_t, 0x100>(int *)"));
+    assertEquals(5, resultOf(module, "k<const uint64_t *, -3>"));
+    assertEquals(81, resultOf(module, "tile<16u, 'A'>"));
+    assertCode(-500, () -> module.getFunction("k<int, 256>"));
+  }
+
+  @Test
   void anErrorSaysWhatToDo() {
     String kernel = Nvrtc.answering(1);
     for (String host :
