@@ -1,5 +1,7 @@
 //! Reads NVRTC's log for what a source needs, and for what to tell its author.
 
+use super::standard_headers;
+
 const HOST_CODE: &str = "compile takes device code only, and this looks like host code. Remove \
     main() and the functions that launch kernels or call the CUDA runtime, or put them inside \
     #ifndef __CUDACC_RTC__, and launch from Java. Or compile the file with nvcc -ptx and load the \
@@ -27,6 +29,19 @@ pub fn has_host_functions(log: &str) -> bool {
 pub fn has_launches(log: &str) -> bool {
     errors(log)
         .any(|error| error.contains("kernel launch") || error.contains("separate compilation"))
+}
+
+/// Whether the source uses a standard name without including its header.
+pub fn lacks_standard_names(log: &str) -> bool {
+    let is_standard = |error: &str| {
+        let name = error.rsplit('"').nth(1).unwrap_or_default();
+        // The other words of the headers are the names of parameters and the like.
+        let is_distinct = name.contains('_') || matches!(name, "INFINITY" | "NAN" | "offsetof");
+        let is_unknown = error.starts_with("namespace \"std\" has no member")
+            || (is_distinct && error.ends_with("is undefined"));
+        is_unknown && standard_headers::may_be_implicit(name)
+    };
+    errors(log).any(is_standard)
 }
 
 /// What to do about a failure. It is empty if the log says enough.

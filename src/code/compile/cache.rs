@@ -3,7 +3,8 @@
 //! The folder may hold other people's files too, so a name alone does not make a file an entry. An
 //! entry is a regular file that is named by its key and begins with [`MAGIC`] and that same key.
 //! Then come a hash of the rest, and fields that each begin with a 64-bit length: the cubin, the
-//! PTX, the advice on versions, the log, and pairs of C++ name and link name.
+//! PTX, the advice on versions, the log, the hash of
+//! the implicit headers, and pairs of C++ name and link name.
 
 use super::compiled::Compiled;
 use super::key::Key;
@@ -128,6 +129,7 @@ fn write_fields(out: &mut impl Write, compiled: &Compiled) -> io::Result<()> {
         &compiled.ptx,
         advice,
         compiled.log.as_bytes(),
+        compiled.implicit_headers.as_bytes(),
     ]
     .into_iter()
     .chain(names)
@@ -149,6 +151,7 @@ fn decode(key: &Key, rest: &[u8]) -> Option<Compiled> {
         ptx: take_field(&mut fields)?,
         version_advice: take_text(&mut fields)?,
         log: take_text(&mut fields)?,
+        implicit_headers: take_text(&mut fields)?,
         ..Compiled::default()
     };
     while !fields.is_empty() {
@@ -181,6 +184,7 @@ mod tests {
             link_names: vec![("k<1>".into(), "_Z1k".into())],
             version_advice: "advice".into(),
             log: "warning".into(),
+            implicit_headers: "hash".into(),
             device_runtime: None,
         };
         let root = tempfile::tempdir().unwrap();

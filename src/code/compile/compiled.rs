@@ -16,6 +16,8 @@ pub struct Compiled {
     pub log: String,
     /// The library to link the PTX with, if kernels launch kernels. It is not cached.
     pub device_runtime: Option<PathBuf>,
+    /// A hash of the headers that were read without an `#include`. Empty if none was.
+    pub(super) implicit_headers: String,
     /// What to say if the driver refuses the code. Empty unless NVRTC is newer than the driver.
     pub(super) version_advice: String,
 }

@@ -1,10 +1,13 @@
 //! The key under which a compilation is cached.
 
+use super::compiled::Compiled;
 use super::locate::Toolkit;
 use super::request::{Request, Target};
 use super::{includes, standard_headers};
 
 pub type Key = blake3::Hash;
+
+const UNKNOWN: &str = "unknown";
 
 /// A hash of all that decides the result, or `None` if that cannot be known.
 pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> {
@@ -30,4 +33,29 @@ pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> 
     }
     includes::visit(request, &toolkit.include_folders(), add)?;
     Some(hasher.finalize())
+}
+
+/// A hash of the files that are read for a source which uses standard names without including them.
+/// Whether it does is known only once it has been compiled, so its key cannot cover them.
+pub fn of_implicit_headers(request: &Request, toolkit: &Toolkit, target: &Target) -> String {
+    let including = Request {
+        source: format!("#include <{}>", standard_headers::IMPLICIT).into(),
+        include_folders: request.include_folders.clone(),
+        ..Request::default()
+    };
+    of(&including, toolkit, target).map_or(UNKNOWN.into(), |key| key.to_string())
+}
+
+/// Whether a result from the cache was compiled with the implicit headers as they are now.
+pub fn is_fresh(
+    compiled: &Compiled,
+    request: &Request,
+    toolkit: &Toolkit,
+    target: &Target,
+) -> bool {
+    match compiled.implicit_headers.as_str() {
+        "" => true,
+        UNKNOWN => false,
+        then => then == of_implicit_headers(request, toolkit, target),
+    }
 }

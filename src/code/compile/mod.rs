@@ -75,7 +75,9 @@ fn compile_through_cache(
         .as_deref()
         .and_then(Cache::open)
         .and_then(|cache| Some((cache, key()?)));
-    if let Some(compiled) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
+    let cached = entry.as_ref().and_then(|(cache, key)| cache.get(key));
+    if let Some(compiled) = cached.filter(|cached| key::is_fresh(cached, request, toolkit, target))
+    {
         return Ok(compiled);
     }
     nesting::check(request)?;

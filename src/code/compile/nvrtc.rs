@@ -5,7 +5,7 @@ use super::locate::Toolkit;
 use super::process::Process;
 use super::request::{Request, Target};
 use super::version::{self, Version};
-use super::{advice, lexer, standard_headers};
+use super::{advice, key, lexer, standard_headers};
 use crate::code::fallible;
 use crate::driver::Status;
 use crate::error::{Error, Result};
@@ -28,6 +28,7 @@ const FIRST_WITH_OWN_FEATURES: i32 = 90;
 struct Needs {
     host_functions: bool,
     launches: bool,
+    standard_names: bool,
 }
 
 pub fn compile(
@@ -45,6 +46,7 @@ pub fn compile(
         let outcome = run(process, request, &flags)?;
         let tried = needs;
         needs.host_functions |= advice::has_host_functions(&outcome.log);
+        needs.standard_names |= advice::lacks_standard_names(&outcome.log);
         needs.launches |= advice::has_launches(&outcome.log);
         if outcome.status == 0 || needs == tried || !process.is_reusable() {
             break outcome;
@@ -75,6 +77,11 @@ pub fn compile(
         ptx: outcome.ptx,
         link_names: names.zip(outcome.link_names).collect(),
         log,
+        implicit_headers: if needs.standard_names {
+            key::of_implicit_headers(request, toolkit, target)
+        } else {
+            String::new()
+        },
         ..Compiled::default()
     };
     if own > Version::of_driver(target) {
@@ -133,8 +140,11 @@ fn flags(
         let mut given = request.flags.iter();
         given.any(|flag| names.iter().any(|name| flag.starts_with(name)))
     };
-    if !is_given(["-arch", "--gpu-architecture"]) {
-        add("-arch=", &architecture(nvrtc, own, target, needs)?)?;
+    let names_architecture = is_given(["-arch", "--gpu-architecture"]);
+    let is_relocatable = is_given(["-rdc", "--relocatable-device-code"]);
+    if !names_architecture {
+        let may_be_linked = needs.launches || is_relocatable;
+        add("-arch=", &architecture(nvrtc, own, target, may_be_linked)?)?;
     }
     if !is_given(["-default-device", "--device-as-default-execution-space"]) {
         add("-default-device", "")?;
@@ -142,9 +152,14 @@ fn flags(
     if needs.host_functions {
         add("--pre-include=", standard_headers::HOST_AS_DEVICE)?;
     }
-    // Unlike relocatable code, this drops a launcher that was meant for the host and is not called.
-    if needs.launches && !is_given(["-rdc", "--relocatable-device-code"]) {
-        add("--extensible-whole-program", "")?;
+    if needs.standard_names {
+        add("--pre-include=", standard_headers::IMPLICIT)?;
+    }
+    match (needs.launches && !is_relocatable, names_architecture) {
+        // This drops a launcher that was meant for the host and is not called, but gives only PTX.
+        (true, false) => add("--extensible-whole-program", "")?,
+        (true, true) => add("--relocatable-device-code=true", "")?,
+        (false, _) => {}
     }
     if own >= FIRST_WITH_CACHE && !is_given(["-no-cache", "--no-cache"]) {
         add("--no-cache", "")?;
@@ -176,10 +191,15 @@ fn add_folders(
 
 /// Machine code if NVRTC knows the device, which an older driver loads too. Otherwise PTX, as also
 /// for code that may have to be linked.
-fn architecture(nvrtc: &Greeting, own: Version, target: &Target, needs: Needs) -> Result<String> {
+fn architecture(
+    nvrtc: &Greeting,
+    own: Version,
+    target: &Target,
+    may_be_linked: bool,
+) -> Result<String> {
     let (capability, known) = (target.capability, nvrtc.architectures.iter().copied());
     match known.filter(|&known| known <= capability).max() {
-        Some(best) if best < capability || needs.launches => Ok(format!("compute_{best}")),
+        Some(best) if best < capability || may_be_linked => Ok(format!("compute_{best}")),
         Some(best) if best >= FIRST_WITH_OWN_FEATURES => Ok(format!("sm_{best}a")),
         Some(best) => Ok(format!("sm_{best}")),
         None => {

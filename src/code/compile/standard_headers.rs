@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 /// The header that lets a source have `__host__` functions.
 pub const HOST_AS_DEVICE: &str = "ferrocuda_host_as_device.h";
+/// The header that includes what a source for nvcc need not include itself.
+pub const IMPLICIT: &str = "ferrocuda_implicit.h";
 
 macro_rules! text {
     ($file:literal) => {
@@ -36,6 +38,7 @@ const HEADERS: &[(&str, &[&str])] = &[
         "exception", "fstream", "iomanip", "iosfwd", "iostream", "istream", "new", "ostream",
         "sstream", "stdexcept", "string", "vector",
     ]),
+    (text!("implicit"), &[IMPLICIT]),
     (text!("inttypes"), &["inttypes.h", "cinttypes"]),
     (text!("iterator"), &["iterator"]),
     (text!("limits"), &["limits.h", "climits"]),
@@ -66,6 +69,28 @@ pub fn find(name: &[u8]) -> Option<&'static str> {
     let is_named = |names: &[&str]| names.iter().any(|own| own.as_bytes() == name);
     let found = HEADERS.iter().find(|(_, names)| is_named(names));
     found.map(|&(text, _)| text)
+}
+
+/// Whether [`IMPLICIT`] might declare that name. It does if one of its headers has the word.
+pub fn may_be_implicit(name: &str) -> bool {
+    let texts = [
+        text!("algorithm"),
+        text!("float"),
+        text!("limits"),
+        text!("math"),
+        text!("numeric_limits"),
+        text!("stddef"),
+        text!("stdint"),
+        text!("stdio"),
+        text!("stdlib"),
+        text!("string"),
+        text!("type_traits"),
+        text!("utility"),
+    ];
+    let mut words = texts
+        .iter()
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    words.any(|word| word == name)
 }
 
 /// Writes them all to a new folder in `parent`. Dropping the result deletes it.

@@ -25,7 +25,13 @@ class CacheFreshnessTest extends CacheProbe {
   private static final String VALUE = Nvrtc.answering("VALUE");
 
   @ParameterizedTest
-  @ValueSource(strings = {"editSourceAndOptions", "editIncludedFiles", "editOddlyIncludedFiles"})
+  @ValueSource(
+      strings = {
+        "editSourceAndOptions",
+        "editIncludedFiles",
+        "editOddlyIncludedFiles",
+        "editImplicitHeader"
+      })
   void anEditIsSeen(String edits) throws Exception {
     scenario(edits).succeeds();
   }
@@ -84,6 +90,13 @@ class CacheFreshnessTest extends CacheProbe {
         assertEquals(round, resultOf(module, "answer"));
       }
     }
+  }
+
+  void editImplicitHeader() throws Exception {
+    CudaCompileOptions options = options().addIncludeDirectory(work);
+    assertMissThenHit(3, Nvrtc.answering("(int)M_PI"), options);
+    write("math.h", "#define M_PI 4\n");
+    assertMissThenHit(4, Nvrtc.answering("(int)M_PI"), options);
   }
 
   /** Each of these may be cached or not, but must follow the file. */

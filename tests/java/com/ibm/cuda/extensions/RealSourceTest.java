@@ -70,6 +70,13 @@ class RealSourceTest extends ExtensionTest {
   }
 
   @Test
+  void whatNvccIncludesByItselfNeedsNoInclude() throws CudaException {
+    assertEquals(
+        3 + 2 + 4, answer(Nvrtc.answering("(int)M_PI + std::min(2, 3) + sizeof(uint32_t)")));
+    assertEquals(8, answer("typedef long int64_t;\n" + Nvrtc.answering("sizeof(int64_t)")));
+  }
+
+  @Test
   void aProgramsOwnHeaderComesBeforeTheStandardOne() throws Exception {
     Files.writeString(folder.resolve("stdint.h"), "#define OWN 1\n");
     Files.createDirectory(folder.resolve("lib"));
