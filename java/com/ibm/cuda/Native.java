@@ -204,8 +204,11 @@ final class Native {
       String nvrtc,
       String cache,
       int seconds,
-      int mebibytes)
+      int mebibytes,
+      SourceFolders javaFolders)
       throws CudaException;
+
+  static native String moduleCompileLog(long id);
 
   static native void moduleCheckSize(long bytes, boolean isSource) throws CudaException;
 

@@ -25,7 +25,13 @@ class CacheFreshnessTest extends CacheProbe {
   private static final String VALUE = Nvrtc.answering("VALUE");
 
   @ParameterizedTest
-  @ValueSource(strings = {"editSourceAndOptions", "editIncludedFiles", "editOddlyIncludedFiles"})
+  @ValueSource(
+      strings = {
+        "editSourceAndOptions",
+        "editIncludedFiles",
+        "editOddlyIncludedFiles",
+        "editImplicitHeader"
+      })
   void anEditIsSeen(String edits) throws Exception {
     scenario(edits).succeeds();
   }
@@ -86,6 +92,13 @@ class CacheFreshnessTest extends CacheProbe {
     }
   }
 
+  void editImplicitHeader() throws Exception {
+    CudaCompileOptions options = options().addIncludeDirectory(work);
+    assertMissThenHit(3, Nvrtc.answering("(int)M_PI"), options);
+    write("math.h", "#define M_PI 4\n");
+    assertMissThenHit(4, Nvrtc.answering("(int)M_PI"), options);
+  }
+
   /** Each of these may be cached or not, but must follow the file. */
   void editOddlyIncludedFiles() throws Exception {
     Path header = work.resolve("v.h");
@@ -114,6 +127,22 @@ class CacheFreshnessTest extends CacheProbe {
     assertEquals(1, answer(probing + VALUE, options));
     write("new.h", "");
     assertEquals(2, answer(probing + VALUE, options));
+  }
+
+  @Test
+  void cubAndThrustAreCached() throws Exception {
+    Nvrtc.assumeToolkit();
+    scenario("includeCubAndThrust").succeeds();
+  }
+
+  void includeCubAndThrust() throws Exception {
+    CudaCompileOptions options = options().addIncludeDirectory(work);
+    assertMissThenHit(1, "#include <cub/block/block_reduce.cuh>\n" + Nvrtc.answering(1), options);
+    String source = "#include <thrust/count.h>\n#ifndef VALUE\n#define VALUE 1\n#endif\n" + VALUE;
+    assertMissThenHit(1, source, options);
+    // Thrust names this file only through a macro.
+    define("thrust/system/cpp/detail/count.h", 2);
+    assertMissThenHit(2, source, options);
   }
 
   @Test
