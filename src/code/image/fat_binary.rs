@@ -12,8 +12,8 @@ use std::hint::black_box;
 
 pub const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
 
-const PTX: u64 = 1;
-const CUBIN: u64 = 2;
+pub const PTX: u64 = 1;
+pub const CUBIN: u64 = 2;
 const LZ4: u64 = 0x2000;
 const ZSTANDARD: u64 = 0x8000;
 

@@ -5,6 +5,7 @@ mod cubin;
 mod entry;
 mod fat_binary;
 mod limits;
+pub mod pack;
 mod ptx;
 mod reader;
 
