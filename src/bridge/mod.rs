@@ -20,6 +20,7 @@ mod arguments;
 mod buffer;
 mod callback;
 mod codes;
+mod compile;
 mod convert;
 mod cuda;
 mod device;
@@ -43,8 +44,9 @@ use jni::sys::{JNI_ERR, JNI_VERSION_1_8, jint};
 use jni::{JavaVM, NativeMethod};
 use std::ffi::c_void;
 
-const TABLES: [&[NativeMethod]; 12] = [
+const TABLES: [&[NativeMethod]; 13] = [
     buffer::NATIVES,
+    compile::NATIVES,
     cuda::NATIVES,
     device::NATIVES,
     event::NATIVES,

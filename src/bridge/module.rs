@@ -1,31 +1,21 @@
 //! `CudaModule`.
 
-use super::convert::{code, deliver, jit_settings, optional_string, strings};
-use super::error::{Result, Throw, Thrown};
+use super::convert::{code, deliver, jit_settings};
+use super::error::{Result, Throw};
 use super::handles::{self, ModuleEntry, Tabled};
-use crate::code::compile::{self, JavaFolders, Places, ProcessLimits, Request, Target};
-use crate::code::image;
-use crate::device::{Entered, caller, system};
+use crate::code::{compile, image};
+use crate::device::Entered;
 use crate::error;
 use crate::kernel::{Function, Module};
 use crate::memory::Buffer;
-use crate::os::files;
 use crate::runtime::{self, DeviceState};
-use jni::objects::{JByteArray, JClass, JIntArray, JObject, JObjectArray, JString};
+use jni::objects::{JByteArray, JClass, JIntArray, JObject, JString};
 use jni::sys::{jboolean, jint, jlong};
-use jni::{Env, JValue, NativeMethod, jni_sig, jni_str};
+use jni::{Env, NativeMethod};
 use parking_lot::Mutex;
-use std::cell::RefCell;
-use std::mem::take;
-use std::path::PathBuf;
 
 pub const NATIVES: &[NativeMethod] = &[
     native!(module_load(device: jint, image: jbyte[], settings: jint[], results: com.ibm.cuda.JitResults) -> jlong),
-    native!(module_compile(
-        device: jint, name: JString, source: jbyte[], headers: JString[], folders: JString[], defines: JString[],
-        instantiations: JString[], flags: JString[], nvrtc: JString, cache: JString,
-        seconds: jint, mebibytes: jint, java_folders: com.ibm.cuda.SourceFolders
-    ) -> jlong),
     native!(module_compile_log(id: jlong) -> JString),
     native!(module_check_size(bytes: jlong, is_source: jboolean)),
     native!(module_require_loaded(id: jlong)),
@@ -36,9 +26,7 @@ pub const NATIVES: &[NativeMethod] = &[
     native!(module_unload(id: jlong)),
 ];
 
-type Strings<'local> = JObjectArray<'local, JString<'local>>;
-
-fn load(
+pub fn load(
     device: jint,
     mut load: impl FnMut(&Entered) -> error::Result<Module>,
 ) -> error::Result<ModuleEntry> {
@@ -96,124 +84,12 @@ fn module_load(
     Ok(handles::insert(module?))
 }
 
-/// `headers` holds names and texts in turn.
-fn module_compile(
-    env: &mut Env,
-    _: JClass,
-    device: jint,
-    name: JString,
-    source: JByteArray,
-    headers: Strings,
-    folders: Strings,
-    defines: Strings,
-    instantiations: Strings,
-    flags: Strings,
-    nvrtc: JString,
-    cache: JString,
-    seconds: jint,
-    mebibytes: jint,
-    java_folders: JObject,
-) -> Result<jlong> {
-    caller::require_outside_callback("compile")?;
-    let capability = system::device(device)?.capability()?;
-    let request = Request {
-        name: name.try_to_string(env)?,
-        source: code(env, &source, compile::check_size)?,
-        headers: strings(env, &headers)?
-            .chunks_mut(2)
-            .map(|pair| (take(&mut pair[0]), take(&mut pair[1]).into()))
-            .collect(),
-        include_folders: strings(env, &folders)?,
-        defines: strings(env, &defines)?,
-        instantiations: strings(env, &instantiations)?,
-        flags: strings(env, &flags)?,
-    };
-    let places = Places {
-        nvrtc: optional_string(env, &nvrtc)?.map(Into::into),
-        cache: optional_string(env, &cache)?.map(Into::into),
-    };
-    let target = Target {
-        capability,
-        driver_version: system::driver_version()?,
-    };
-    let limits = ProcessLimits {
-        seconds: seconds as u64,
-        mebibytes: mebibytes as u64,
-    };
-    let names = env
-        .call_method(
-            &java_folders,
-            jni_str!("names"),
-            jni_sig!(() -> JString[]),
-            &[],
-        )?
-        .l()?;
-    let names = env.cast_local::<Strings>(names)?;
-    let names = strings(env, &names)?;
-    let has_source = env
-        .get_field(&java_folders, jni_str!("hasSource"), jni_sig!(jboolean))?
-        .z()?;
-    // A failure leaves Java's exception pending, and that is the one that the caller gets.
-    let pending = |cause: &dyn ToString| error::Error::State(cause.to_string());
-    let env = RefCell::new(env);
-    let mut unpack = || unpack_compiler(&mut env.borrow_mut()).map_err(|cause| pending(&cause));
-    let java = JavaFolders {
-        names: &names,
-        has_source,
-        read: &mut |index, path| {
-            read_header(&mut env.borrow_mut(), &java_folders, index, path).map_err(|thrown| {
-                match thrown {
-                    Thrown::Own(error) => error,
-                    other => pending(&other),
-                }
-            })
-        },
-    };
-    let compiled = compile::compile(request, java, &target, &places, limits, &mut unpack)?;
-    Ok(handles::insert(load(device, |entered| {
-        Module::load_compiled(entered, &compiled)
-    })?))
-}
-
-fn read_header(
-    env: &mut Env,
-    folders: &JObject,
-    index: usize,
-    path: &str,
-) -> Result<Option<Vec<u8>>> {
-    env.with_local_frame(4, |env| {
-        let path = env.new_string(path)?;
-        let arguments = [JValue::Int(index as jint), (&path).into()];
-        let signature = jni_sig!((jint, JString) -> jbyte[]);
-        let text = env
-            .call_method(folders, jni_str!("read"), signature, &arguments)?
-            .l()?;
-        let text = env.cast_local::<JByteArray>(text)?;
-        (!text.is_null())
-            .then(|| code(env, &text, compile::check_size))
-            .transpose()
-    })
-}
-
 fn module_compile_log<'local>(
     env: &mut Env<'local>,
     _: JClass,
     id: jlong,
 ) -> Result<JString<'local>> {
     Ok(env.new_string(&handles::get::<ModuleEntry>(id)?.module.compile_log)?)
-}
-
-fn unpack_compiler(env: &mut Env) -> jni::errors::Result<PathBuf> {
-    let (class, method) = (
-        jni_str!("com/ibm/cuda/NativeLibrary"),
-        jni_str!("unpackCompiler"),
-    );
-    let class = env.find_class(class)?;
-    let path = env
-        .call_static_method(&class, method, jni_sig!(() -> jbyte[]), &[])?
-        .l()?;
-    let path = env.cast_local::<JByteArray>(path)?;
-    Ok(files::path_from(&env.convert_byte_array(&path)?).into())
 }
 
 fn module_check_size(_: &mut Env, _: JClass, bytes: jlong, is_source: jboolean) -> Result<()> {

@@ -22,7 +22,7 @@ pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> 
     add(&stored::VERSION.to_le_bytes());
     add(toolkit.identity()?.as_bytes());
     add(&target.capability.to_le_bytes());
-    add(&target.driver_version.to_le_bytes());
+    add(&target.driver_version.unwrap_or(0).to_le_bytes());
     add(request.name.as_bytes());
     add(&request.source);
     for list in request.options() {

@@ -90,11 +90,14 @@ impl Toolkit {
             .and_then(|path| path.canonicalize().ok())
             .ok_or_else(|| {
                 let places: Vec<_> = places.iter().map(Place::to_string).collect();
+                let reason = match target.driver_version {
+                    Some(_) => format!("The driver supports CUDA {}", Version::of_driver(target)),
+                    None => "Compiling needs no driver".into(),
+                };
                 let detail = format!(
-                    "NVRTC ({}) was not found. Looked in {}. The driver supports CUDA {}, so {}",
+                    "NVRTC ({}) was not found. Looked in {}. {reason}, so {}",
                     names.join(" or "),
                     places.join(", "),
-                    Version::of_driver(target),
                     version::install_advice(target)
                 );
                 Error::cuda(Status::JIT_COMPILER_NOT_FOUND, detail)

@@ -1,6 +1,7 @@
 //! From CUDA C++ source to an image, through a disk cache and NVRTC.
 
 mod advice;
+mod architectures;
 mod cache;
 mod compiled;
 mod gather;
@@ -18,6 +19,7 @@ mod standard_headers;
 mod version;
 mod with_types;
 
+pub use architectures::for_architectures;
 pub use compiled::Compiled;
 pub use gather::JavaFolders;
 pub use limits::{ProcessLimits, check_size};
@@ -30,7 +32,7 @@ use locate::Toolkit;
 
 pub fn compile(
     request: Request,
-    java: JavaFolders,
+    java: &mut JavaFolders,
     target: &Target,
     places: &Places,
     limits: ProcessLimits,
@@ -42,7 +44,7 @@ pub fn compile(
         let toolkit = Toolkit::locate(places.nvrtc.as_deref(), target)?;
         let mut compiled =
             compile_through_cache(&request, &toolkit, target, places, limits, unpack)?;
-        if compiled.needs_device_runtime() {
+        if target.driver_version.is_some() && compiled.needs_device_runtime() {
             compiled.device_runtime = Some(toolkit.device_runtime()?);
         }
         Ok(compiled)
@@ -51,7 +53,7 @@ pub fn compile(
 }
 
 /// Adds the headers that only Java can read, so that the cache's key covers them.
-fn with_java_files(mut request: Request, mut java: JavaFolders) -> Result<Request> {
+fn with_java_files(mut request: Request, java: &mut JavaFolders) -> Result<Request> {
     let headers = request.headers.iter_mut().map(|(_, text)| text);
     for text in headers.chain([&mut request.source]) {
         lexer::end_lines_with_line_feeds(text);
@@ -59,7 +61,7 @@ fn with_java_files(mut request: Request, mut java: JavaFolders) -> Result<Reques
     if java.names.is_empty() {
         return Ok(request);
     }
-    Ok(gather::gather(&request, &mut java)?.unwrap_or(request))
+    Ok(gather::gather(&request, java)?.unwrap_or(request))
 }
 
 fn compile_through_cache(

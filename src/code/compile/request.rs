@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     /// The name that the log uses. Quoted includes are first looked for in its folder.
     pub name: String,
@@ -26,8 +26,8 @@ pub struct Places {
 pub struct Target {
     /// Ten times the major compute capability, plus the minor.
     pub capability: i32,
-    /// As `cuDriverGetVersion` gives it, such as 12040.
-    pub driver_version: i32,
+    /// As `cuDriverGetVersion` gives it, such as 12040. `None` if the code is for another machine.
+    pub driver_version: Option<i32>,
 }
 
 /// Where a file's quoted includes are first sought.

@@ -19,10 +19,14 @@ pub struct Version {
 }
 
 impl Version {
+    /// With no driver, any NVRTC will do.
     pub fn of_driver(target: &Target) -> Self {
+        let version = target
+            .driver_version
+            .unwrap_or(1000 * NEWEST_KNOWN_MAJOR + 990);
         Self {
-            major: target.driver_version / 1000,
-            minor: target.driver_version % 1000 / 10,
+            major: version / 1000,
+            minor: version % 1000 / 10,
         }
     }
 }
@@ -53,7 +57,7 @@ pub fn majors_to_try(target: &Target) -> Vec<i32> {
 pub fn install_advice(target: &Target) -> String {
     let (major, driver) = (best_major(target), Version::of_driver(target));
     // A range, since some versions of the driver, such as 12.7, have no NVRTC of their own.
-    let range = if major == driver.major {
+    let range = if major == driver.major && target.driver_version.is_some() {
         format!(">={major},<{major}.{}", driver.minor + 1)
     } else {
         format!(">={major},<{}", major + 1)
@@ -90,7 +94,7 @@ mod tests {
         ] {
             let target = Target {
                 capability,
-                driver_version,
+                driver_version: Some(driver_version),
             };
             assert_eq!(majors_to_try(&target), majors);
             let advice = install_advice(&target);

@@ -39,9 +39,20 @@ impl Architecture {
 
 /// Each member is a cubin, or PTX that ends in a NUL.
 pub fn fat_binary(members: &[(Architecture, &[u8])]) -> Vec<u8> {
-    let body = Vec::from_iter(members.iter().flat_map(|&(architecture, code)| member(architecture, code)));
+    let body = Vec::from_iter(
+        members
+            .iter()
+            .flat_map(|&(architecture, code)| member(architecture, code)),
+    );
     let (version, header_len, len) = (1_u16, 16_u16, body.len() as u64);
-    [MAGIC, &version.to_le_bytes(), &header_len.to_le_bytes(), &len.to_le_bytes(), &body].concat()
+    [
+        MAGIC,
+        &version.to_le_bytes(),
+        &header_len.to_le_bytes(),
+        &len.to_le_bytes(),
+        &body,
+    ]
+    .concat()
 }
 
 fn member(architecture: Architecture, code: &[u8]) -> Vec<u8> {
@@ -51,7 +62,11 @@ fn member(architecture: Architecture, code: &[u8]) -> Vec<u8> {
     let (kind, (major, minor), more) = if code.starts_with(cubin::MAGIC) {
         let is_recent = architecture.capability >= FIRST_WITH_COMPATIBILITY;
         let compatibility = is_recent.then(|| compatibility(code)).flatten();
-        flags |= if compatibility.is_some() { HAS_COMPATIBILITY } else { 0 };
+        flags |= if compatibility.is_some() {
+            HAS_COMPATIBILITY
+        } else {
+            0
+        };
         let abi_version = code.get(8).copied().unwrap_or(0);
         (CUBIN, (1, abi_version.into()), compatibility)
     } else {
@@ -60,7 +75,8 @@ fn member(architecture: Architecture, code: &[u8]) -> Vec<u8> {
     let padded = |len: usize| len.next_multiple_of(8);
     let header_len = more.map_or(FIXED_LEN, |more| FIXED_LEN + 8 + padded(more.len() + 1));
     let mut bytes = vec![0; header_len + padded(code.len())];
-    let mut put = |offset: usize, field: &[u8]| bytes[offset..][..field.len()].copy_from_slice(field);
+    let mut put =
+        |offset: usize, field: &[u8]| bytes[offset..][..field.len()].copy_from_slice(field);
     put(0, &[kind as u8, 0, 1, 1]);
     put(4, &(header_len as u32).to_le_bytes());
     put(8, &(padded(code.len()) as u64).to_le_bytes());
@@ -94,9 +110,13 @@ mod tests {
         let names = ["sm_75", "compute_75", "sm_90a", "sm_100f", "sm_120"];
         let (mut members, mut rest) = (Vec::new(), &theirs[16..]);
         for name in names {
-            let number = |at: usize| u32::from_le_bytes(rest[at..at + 4].try_into().unwrap()) as usize;
+            let number =
+                |at: usize| u32::from_le_bytes(rest[at..at + 4].try_into().unwrap()) as usize;
             let (header, len) = (number(4), number(8));
-            members.push((Architecture::parse(name).unwrap(), &rest[header..header + len]));
+            members.push((
+                Architecture::parse(name).unwrap(),
+                &rest[header..header + len],
+            ));
             rest = &rest[header + len..];
         }
         assert!(fat_binary(&members) == theirs);

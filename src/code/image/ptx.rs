@@ -114,9 +114,14 @@ fn tokens(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// The major and minor number of its `.version`.
 pub fn version(text: &[u8]) -> Option<(u16, u16)> {
-    let mut after = tokens(text).skip_while(|&token| token != b".version").skip(1);
+    let mut after = tokens(text)
+        .skip_while(|&token| token != b".version")
+        .skip(1);
     let number = |digits: &[u8]| str::from_utf8(digits).ok()?.parse().ok();
-    Some((number(after.next()?)?, number(after.next()?.strip_prefix(b".")?)?))
+    Some((
+        number(after.next()?)?,
+        number(after.next()?.strip_prefix(b".")?)?,
+    ))
 }
 
 /// The kernels that PTX text defines. What is malformed is left for the driver to refuse.

@@ -107,9 +107,19 @@ public final class CudaCompileOptions {
     return this;
   }
 
-  /** Compiles and loads, and returns the module's id. */
-  long compile(CudaDevice device, byte[] source, String defaultName, SourceFolders folders)
+  static CudaCompileOptions orDefault(CudaCompileOptions options) {
+    return options == null ? new CudaCompileOptions() : options;
+  }
+
+  /** Returns the id of a module on the device. */
+  long compile(Source source, CudaDevice device) throws CudaException {
+    return compile(source, device.id(), new String[0], null);
+  }
+
+  /** With architectures, the device is ignored and {@code result} is filled. */
+  long compile(Source source, int device, String[] architectures, CudaCompiler.Result result)
       throws CudaException {
+    SourceFolders folders = source.folders;
     List<String> namesAndTexts = new ArrayList<>();
     for (Map.Entry<String, String> header : headers.entrySet()) {
       namesAndTexts.add(header.getKey());
@@ -120,10 +130,12 @@ public final class CudaCompileOptions {
       folderNames.add(folders.add(directory));
     }
     String[] none = {};
-    return Native.moduleCompile(
-        device.id(),
-        sourceName == null ? defaultName : sourceName,
-        source,
+    return Native.compileSource(
+        device,
+        architectures,
+        result,
+        sourceName == null ? source.name : sourceName,
+        source.text,
         namesAndTexts.toArray(none),
         folderNames.toArray(none),
         defines.values().toArray(none),

@@ -2,10 +2,7 @@ package com.ibm.cuda;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.net.URL;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
@@ -112,13 +109,6 @@ public final class CudaModule implements AutoCloseable {
     this.watch = new LeakWatch(this, LeakWatch.Kind.MODULE, id, device);
   }
 
-  /** Refuses a file that is too large before it has been read into the heap. */
-  private static void checkSize(long bytes, boolean isSource) throws CudaException {
-    if (NativeLibrary.isLoaded()) {
-      Native.moduleCheckSize(bytes, isSource);
-    }
-  }
-
   private static long load(CudaDevice device, byte[] image, CudaJitOptions options)
       throws CudaException {
     CudaPermission.check("loadModule");
@@ -128,7 +118,7 @@ public final class CudaModule implements AutoCloseable {
 
   static byte[] readImage(InputStream input) throws CudaException, IOException {
     try (input) {
-      checkSize(input.available(), false);
+      NativeLibrary.checkSize(input.available(), false);
       return input.readAllBytes();
     }
   }
@@ -156,8 +146,7 @@ public final class CudaModule implements AutoCloseable {
    */
   public static CudaModule compile(CudaDevice device, String source, CudaCompileOptions options)
       throws CudaException {
-    return compile(
-        device, source.getBytes(StandardCharsets.UTF_8), "source.cu", new SourceFolders(), options);
+    return compile(device, Source.of(source), options);
   }
 
   /**
@@ -185,13 +174,7 @@ public final class CudaModule implements AutoCloseable {
    */
   public static CudaModule compile(CudaDevice device, Path file, CudaCompileOptions options)
       throws CudaException, IOException {
-    checkSize(Files.size(file), true);
-    return compileRead(
-        device,
-        Files.readAllBytes(file),
-        SourceFolders.nameOf(file),
-        SourceFolders.beside(file),
-        options);
+    return Source.of(file).compile(read -> compile(device, read, options));
   }
 
   /**
@@ -222,46 +205,13 @@ public final class CudaModule implements AutoCloseable {
    */
   public static CudaModule compile(CudaDevice device, URL source, CudaCompileOptions options)
       throws CudaException, IOException {
-    Objects.requireNonNull(
-        source, "source is null, as from getResource when there is no such resource");
-    if (source.getProtocol().equals("file")) {
-      return compile(device, SourceFolders.fileOf(source), options);
-    }
-    return compileRead(
-        device,
-        SourceFolders.read(source),
-        source.toString(),
-        SourceFolders.beside(source),
-        options);
+    return Source.of(source).compile(read -> compile(device, read, options));
   }
 
-  /** Compiles a source that has been read, and reports a header that cannot be in the same way. */
-  private static CudaModule compileRead(
-      CudaDevice device,
-      byte[] source,
-      String name,
-      SourceFolders folders,
-      CudaCompileOptions options)
-      throws CudaException, IOException {
-    try {
-      return compile(device, source, name, folders, options);
-    } catch (UncheckedIOException e) {
-      throw e.getCause();
-    }
-  }
-
-  private static CudaModule compile(
-      CudaDevice device,
-      byte[] source,
-      String name,
-      SourceFolders folders,
-      CudaCompileOptions options)
+  private static CudaModule compile(CudaDevice device, Source source, CudaCompileOptions options)
       throws CudaException {
     CudaPermission.check("loadModule");
-    return new CudaModule(
-        device,
-        (options == null ? new CudaCompileOptions() : options)
-            .compile(device, source, name, folders));
+    return new CudaModule(device, CudaCompileOptions.orDefault(options).compile(source, device));
   }
 
   /**

@@ -192,8 +192,10 @@ final class Native {
   static native long moduleLoad(int device, byte[] image, int[] settings, JitResults results)
       throws CudaException;
 
-  static native long moduleCompile(
+  static native long compileSource(
       int device,
+      String[] architectures,
+      Object result,
       String name,
       byte[] source,
       String[] headers,

@@ -49,6 +49,13 @@ final class NativeLibrary {
     }
   }
 
+  /** Refuses a source or an image that is too large before it has been read into the heap. */
+  static void checkSize(long bytes, boolean isSource) throws CudaException {
+    if (isLoaded()) {
+      Native.moduleCheckSize(bytes, isSource);
+    }
+  }
+
   private static String load() {
     String system = System.getProperty("os.name");
     if (!system.equals("Linux") || !List.of("x86_64", "aarch64").contains(processor())) {

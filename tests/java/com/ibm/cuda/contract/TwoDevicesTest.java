@@ -5,8 +5,10 @@ import static com.ibm.cuda.contract.Fixtures.assertWaitsFor;
 import static com.ibm.cuda.contract.Fixtures.firstInt;
 import static com.ibm.cuda.contract.Fixtures.oneThreadOn;
 import static com.ibm.cuda.support.CudaAssertions.assertCode;
+import static com.ibm.cuda.support.CudaAssertions.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertThrowsExactly;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -45,6 +47,24 @@ class TwoDevicesTest extends DeviceTest {
       device.disablePeerAccess(other);
     }
     assertCode(CudaError.PeerAccessNotEnabled, () -> device.disablePeerAccess(other));
+  }
+
+  @Test
+  void aKernelTakesAnotherDevicesBufferOnlyAsAPeer() throws CudaException {
+    assumeTrue(other.canAccessPeer(device));
+    CudaKernel copy = new CudaKernel(own(Kernels.load(other, "contract")), "copyInt");
+    CudaBuffer out = own(new CudaBuffer(other, 4));
+    CudaBuffer source = bufferOf(new byte[] {42, 0, 0, 0});
+    for (int round = 0; round < 2; round++) {
+      assertMentions(
+          assertThrows(IllegalArgumentException.class, () -> copy.launch(ONE_THREAD, out, source)),
+          "argument 2",
+          "enablePeerAccess");
+      other.enablePeerAccess(device);
+      copy.launch(ONE_THREAD, out, source);
+      assertEquals(42, firstInt(out));
+      other.disablePeerAccess(device);
+    }
   }
 
   @Test
