@@ -42,12 +42,7 @@ pub fn visit(
     toolkit_folders: &[PathBuf],
     mut add: impl FnMut(&[u8]),
 ) -> Option<()> {
-    let opaque = |flag: &String| {
-        OPAQUE_FLAGS
-            .iter()
-            .any(|start| flag.trim_start().starts_with(start))
-    };
-    if request.flags.iter().any(opaque) {
+    if has_opaque_flag(request) {
         return None;
     }
     let folders: Vec<_> = request
@@ -127,6 +122,20 @@ pub fn visit(
         }
     }
     Some(())
+}
+
+/// Whether NVRTC might look for any header.
+pub fn may_have_any(request: &Request) -> bool {
+    has_opaque_flag(request)
+        || literal_includes(&request.source).is_none_or(|names| !names.is_empty())
+}
+
+fn has_opaque_flag(request: &Request) -> bool {
+    let is_opaque = |flag: &str| OPAQUE_FLAGS.iter().any(|start| flag.starts_with(start));
+    request
+        .flags
+        .iter()
+        .any(|flag| is_opaque(flag.trim_start()))
 }
 
 /// Adds every file under a folder, if there is such a folder, in a fixed order.

@@ -5,12 +5,13 @@ use super::locate::Toolkit;
 use super::process::Process;
 use super::request::{Request, Target};
 use super::version::{self, Version};
-use super::{advice, key, lexer, standard_headers};
+use super::{advice, includes, key, lexer, standard_headers};
 use crate::code::fallible;
 use crate::driver::Status;
 use crate::error::{Error, Result};
 use ferrocuda_nvrtc::{Greeting, Job, NVRTC_ERROR_OUT_OF_MEMORY, Outcome};
 use std::path::Path;
+use tempfile::TempDir;
 
 /// From this version on, NVRTC has a cache of its own. To reach it, NVRTC initializes the driver,
 /// which in a new process takes longer than most compilations.
@@ -38,11 +39,19 @@ pub fn compile(
     target: &Target,
 ) -> Result<Compiled> {
     let own = usable_version(&process.nvrtc, toolkit, target)?;
-    let standard = standard_headers::write_in(&process.temporary_folder)?;
+    let mut standard = None;
     let mut needs = Needs::default();
     let outcome = loop {
+        if standard.is_none() && (needs != Needs::default() || includes::may_have_any(request)) {
+            standard = Some(standard_headers::write_in(&process.temporary_folder)?);
+        }
         let mut flags = flags(&process.nvrtc, own, request, target, needs)?;
-        add_folders(&mut flags, request, standard.path(), toolkit)?;
+        add_folders(
+            &mut flags,
+            request,
+            standard.as_ref().map(TempDir::path),
+            toolkit,
+        )?;
         let outcome = run(process, request, &flags)?;
         let tried = needs;
         needs.host_functions |= advice::has_host_functions(&outcome.log);
@@ -52,9 +61,12 @@ pub fn compile(
             break outcome;
         }
     };
-    let log = outcome
-        .log
-        .replace(&format!("{}/", standard.path().display()), "");
+    let log = match standard {
+        Some(folder) => outcome
+            .log
+            .replace(&format!("{}/", folder.path().display()), ""),
+        None => outcome.log,
+    };
     if outcome.status != 0 {
         let status = match outcome.status {
             NVRTC_ERROR_OUT_OF_MEMORY => Status::OUT_OF_MEMORY,
@@ -176,12 +188,12 @@ fn flags(
 fn add_folders(
     flags: &mut Vec<String>,
     request: &Request,
-    standard: &Path,
+    standard: Option<&Path>,
     toolkit: &Toolkit,
 ) -> Result<()> {
     let installed = toolkit.include_folders();
     let folders = (request.include_folders.iter().map(Path::new))
-        .chain([standard])
+        .chain(standard)
         .chain(installed.iter().map(|folder| folder.as_path()));
     for folder in folders {
         fallible::push(flags, fallible::string(&["-I", &folder.to_string_lossy()])?)?;
