@@ -17,7 +17,7 @@ pub fn of(request: &Request, toolkit: &Toolkit, target: &Target) -> Option<Key> 
         hasher.update(&field.len().to_le_bytes()).update(field);
     };
     add(env!("CARGO_PKG_VERSION").as_bytes());
-    standard_headers::texts().for_each(|text| add(text.as_bytes()));
+    add(standard_headers::HASH.as_bytes());
     add(toolkit.identity()?.as_bytes());
     add(&target.capability.to_le_bytes());
     add(&target.driver_version.to_le_bytes());

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::{fs, io};
 use tempfile::TempDir;
 
@@ -60,9 +61,11 @@ const HEADERS: &[(&str, &[&str])] = &[
     (text!("utility"), &["utility"]),
 ];
 
-pub fn texts() -> impl Iterator<Item = &'static str> {
-    HEADERS.iter().map(|&(text, _)| text)
-}
+/// Changes with any of their texts.
+pub static HASH: LazyLock<blake3::Hash> = LazyLock::new(|| {
+    let texts: String = HEADERS.iter().map(|&(text, _)| text).collect();
+    blake3::hash(texts.as_bytes())
+});
 
 /// The text of the header with that name.
 pub fn find(name: &[u8]) -> Option<&'static str> {
