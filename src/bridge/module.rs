@@ -140,19 +140,7 @@ fn module_compile(
         seconds: seconds as u64,
         mebibytes: mebibytes as u64,
     };
-    let names = env
-        .call_method(
-            &java_folders,
-            jni_str!("names"),
-            jni_sig!(() -> JString[]),
-            &[],
-        )?
-        .l()?;
-    let names = env.cast_local::<Strings>(names)?;
-    let names = strings(env, &names)?;
-    let has_source = env
-        .get_field(&java_folders, jni_str!("hasSource"), jni_sig!(jboolean))?
-        .z()?;
+    let (names, has_source) = describe_folders(env, &java_folders)?;
     // A failure leaves Java's exception pending, and that is the one that the caller gets.
     let pending = |cause: &dyn ToString| error::Error::State(cause.to_string());
     let env = RefCell::new(env);
@@ -173,6 +161,19 @@ fn module_compile(
     Ok(handles::insert(load(device, |entered| {
         Module::load_compiled(entered, &compiled)
     })?))
+}
+
+/// The names in a `SourceFolders`, which may be null, and whether the source is in the first.
+fn describe_folders(env: &mut Env, folders: &JObject) -> Result<(Vec<String>, bool)> {
+    if folders.is_null() {
+        return Ok((Vec::new(), false));
+    }
+    let names = env
+        .call_method(folders, jni_str!("names"), jni_sig!(() -> JString[]), &[])?
+        .l()?;
+    let names = env.cast_local::<Strings>(names)?;
+    let has_source = env.get_field(folders, jni_str!("hasSource"), jni_sig!(jboolean))?;
+    Ok((strings(env, &names)?, has_source.z()?))
 }
 
 fn read_header(

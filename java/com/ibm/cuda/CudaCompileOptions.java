@@ -133,6 +133,6 @@ public final class CudaCompileOptions {
         Settings.cacheFolder(),
         Settings.positive("ferrocuda.compileSeconds", 600),
         Settings.positive("ferrocuda.compileMiB", 4096),
-        folders);
+        folders.isEmpty() ? null : folders);
   }
 }

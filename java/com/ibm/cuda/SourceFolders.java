@@ -39,8 +39,10 @@ final class SourceFolders {
 
   static SourceFolders beside(Path file) {
     SourceFolders result = new SourceFolders();
-    result.add(file.toAbsolutePath().getParent());
-    result.hasSource = !isOnDisk(file);
+    if (!isOnDisk(file)) {
+      result.add(file.toAbsolutePath().getParent());
+      result.hasSource = true;
+    }
     return result;
   }
 
@@ -61,6 +63,10 @@ final class SourceFolders {
       folders.add(path -> readIn(folder, path));
     }
     return name;
+  }
+
+  boolean isEmpty() {
+    return folders.isEmpty();
   }
 
   static String nameOf(Path path) {
