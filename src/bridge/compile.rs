@@ -66,19 +66,7 @@ fn compile_source(
         seconds: seconds as u64,
         mebibytes: mebibytes as u64,
     };
-    let names = env
-        .call_method(
-            &java_folders,
-            jni_str!("names"),
-            jni_sig!(() -> JString[]),
-            &[],
-        )?
-        .l()?;
-    let names = env.cast_local::<Strings>(names)?;
-    let names = strings(env, &names)?;
-    let has_source = env
-        .get_field(&java_folders, jni_str!("hasSource"), jni_sig!(jboolean))?
-        .z()?;
+    let (names, has_source) = describe_folders(env, &java_folders)?;
     // A failure leaves Java's exception pending, and that is the one that the caller gets.
     let pending = |cause: &dyn ToString| error::Error::State(cause.to_string());
     let env = RefCell::new(env);
@@ -116,6 +104,19 @@ fn compile_source(
     );
     env.call_method(result, jni_str!("set"), signature, &arguments)?;
     Ok(handles::NONE)
+}
+
+/// The names in a `SourceFolders`, which may be null, and whether the source is in the first.
+fn describe_folders(env: &mut Env, folders: &JObject) -> Result<(Vec<String>, bool)> {
+    if folders.is_null() {
+        return Ok((Vec::new(), false));
+    }
+    let names = env
+        .call_method(folders, jni_str!("names"), jni_sig!(() -> JString[]), &[])?
+        .l()?;
+    let names = env.cast_local::<Strings>(names)?;
+    let has_source = env.get_field(folders, jni_str!("hasSource"), jni_sig!(jboolean))?;
+    Ok((strings(env, &names)?, has_source.z()?))
 }
 
 fn read_header(
