@@ -13,42 +13,46 @@ pub struct Placed {
     pub offset: usize,
 }
 
-/// Puts a struct at the first offset from `after` on that the rules allow, and shows `visit` each
-/// field, a nested struct before its own. Returns where it ends.
+/// Puts a struct at `start`, and shows `visit` each field, a nested struct before its own. Returns
+/// where it ends.
 pub fn place(
     owner: Struct,
     values: &mut impl Values,
-    after: usize,
+    start: usize,
     visit: &mut impl FnMut(Placed),
 ) -> Result<usize> {
-    let align = alignment(owner, values)?;
-    let start = align_up(after, align);
-    let mut end = start;
+    let (mut end, mut greatest) = (start, owner.align);
     for index in owner.first..owner.first + owner.count {
         let value = values.get(index)?;
-        let offset = align_up(end, alignment_of(value, values)?);
+        let align = alignment_of(value, values)?;
+        let offset = align_up(end, align);
         visit(Placed {
             owner,
             index,
             value,
             offset,
         });
+        greatest = greatest.max(align);
         end = match value {
             Value::Struct(nested) => place(nested, values, offset, visit)?,
-            _ => offset + value.scalar().map_or(0, |(_, size)| size),
+            _ => offset + align,
         };
     }
     // An empty struct takes one byte in C++.
-    Ok(align_up(end.max(start + 1), align))
+    Ok(align_up(end.max(start + 1), greatest))
 }
 
-/// Writes the low bytes of `bits`, as far as they fit.
-#[inline]
+/// Writes the low bytes of `bits`, if they fit.
+#[inline(always)]
 pub fn write(slot: &mut [u8], offset: usize, size: usize, bits: u64) {
-    let bytes = slot.iter_mut().skip(offset).take(size);
-    bytes
-        .zip(bits.to_le_bytes())
-        .for_each(|(byte, bits)| *byte = bits);
+    let bytes = bits.to_le_bytes();
+    match slot.get_mut(offset..offset + size) {
+        // A constant length takes no call.
+        Some(word @ [_, _, _, _]) => word.copy_from_slice(&bytes[..4]),
+        Some(word @ [_, _, _, _, _, _, _, _]) => word.copy_from_slice(&bytes),
+        Some(other) => other.copy_from_slice(&bytes[..size]),
+        None => {}
+    }
 }
 
 /// The greatest of a struct's declared alignment and those of its fields.
@@ -58,7 +62,7 @@ fn alignment(owner: Struct, values: &mut impl Values) -> Result<usize> {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn alignment_of(value: Value, values: &mut impl Values) -> Result<usize> {
     match value {
         Value::Struct(nested) => alignment(nested, values),

@@ -62,7 +62,7 @@ struct ByOffset<'a> {
 }
 
 impl ByOffset<'_> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, Placed { value, offset, .. }: Placed) {
         let Some((bits, size)) = value.scalar() else {
             return;

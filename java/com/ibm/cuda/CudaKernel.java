@@ -471,7 +471,8 @@ public class CudaKernel {
   /**
    * Extension: shows the signature.
    *
-   * @return text such as {@code saxpy(u64, u64, f32, u32)}
+   * @return text such as {@code saxpy(float *y, const float *x, float a, int n)}, or {@code
+   *     saxpy(u64, u64, f32, u32)} where only PTX tells
    */
   @Override
   public String toString() {
