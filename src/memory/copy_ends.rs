@@ -64,14 +64,10 @@ impl CopyEnds {
         }
     }
 
-    /// The event of a stream that still exists is kept for its next copy.
+    /// Drops the events that have happened. One that a copy still has may be about to be recorded.
     fn push(&mut self, end: End) {
-        let has_stream = |end: &End| {
-            end.stream
-                .as_ref()
-                .is_some_and(|own| own.strong_count() > 0)
-        };
-        self.0.retain(|end| has_stream(end) || !end.has_passed());
+        let is_lent = |end: &End| end.stream.is_some() && Arc::strong_count(&end.event) > 1;
+        self.0.retain(|end| is_lent(end) || !end.has_passed());
         self.0.push(end);
     }
 
