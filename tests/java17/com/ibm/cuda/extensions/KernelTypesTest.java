@@ -32,19 +32,44 @@ class KernelTypesTest extends ExtensionTest {
       struct Small { __half scale; short cells[3]; };
       struct Tagged { char tag; union { int i; float f; } as; float4 v; };
       struct Flags { unsigned low : 4; unsigned high : 28; };
-      #define KERNEL(name, ...) extern "C" __global__ void name(double *out, __VA_ARGS__)
-      KERNEL(body, Body b) { out[0] = b.id; out[1] = b.at.x; out[2] = b.at.y; out[3] = !b.extra; }
-      KERNEL(pair, Pair p) { out[0] = p.a; out[1] = p.b; }
-      KERNEL(size, Size s) { out[0] = s.width; out[1] = s.height; }
-      KERNEL(tail, Tail t) { out[0] = t.x; out[1] = t.n; out[2] = t.last; }
-      KERNEL(wrapped, Wrapped w) { out[0] = *w.pointer; }
-      KERNEL(small, Small s) { out[0] = __half2float(s.scale); out[1] = s.cells[2]; }
-      KERNEL(tagged, Tagged t) { out[0] = t.tag; out[1] = t.as.i; out[2] = t.v.w; }
-      KERNEL(flags, Flags f) { out[0] = f.low; out[1] = f.high; }
-      KERNEL(vector, float4 v) { out[0] = v.x; out[1] = v.w; }
-      KERNEL(integers, int i, size_t n, char c) { out[0] = i; out[1] = n; }
-      KERNEL(halves, __half h, __nv_bfloat16 b) { out[0] = __half2float(h); out[1] = __bfloat162float(b); }
-      KERNEL(pointers, const float2 *x, void *any, Pair *mixed) { out[0] = x ? x->y : -1; }
+      extern "C" {
+      __global__ void body(double *out, Body b) {
+        out[0] = b.id; out[1] = b.at.x; out[2] = b.at.y; out[3] = !b.extra;
+      }
+      __global__ void pair(double *out, Pair p) {
+        out[0] = p.a; out[1] = p.b;
+      }
+      __global__ void size(double *out, Size s) {
+        out[0] = s.width; out[1] = s.height;
+      }
+      __global__ void tail(double *out, Tail t) {
+        out[0] = t.x; out[1] = t.n; out[2] = t.last;
+      }
+      __global__ void wrapped(double *out, Wrapped w) {
+        out[0] = *w.pointer;
+      }
+      __global__ void small(double *out, Small s) {
+        out[0] = __half2float(s.scale); out[1] = s.cells[2];
+      }
+      __global__ void tagged(double *out, Tagged t) {
+        out[0] = t.tag; out[1] = t.as.i; out[2] = t.v.w;
+      }
+      __global__ void flags(double *out, Flags f) {
+        out[0] = f.low; out[1] = f.high;
+      }
+      __global__ void vector(double *out, float4 v) {
+        out[0] = v.x; out[1] = v.w;
+      }
+      __global__ void integers(double *out, int i, size_t n, char c) {
+        out[0] = i; out[1] = n;
+      }
+      __global__ void halves(double *out, __half h, __nv_bfloat16 b) {
+        out[0] = __half2float(h); out[1] = __bfloat162float(b);
+      }
+      __global__ void pointers(double *out, const float2 *x, void *any, Pair *mixed) {
+        out[0] = x ? x->y : -1;
+      }
+      }
       __global__ void saxpy(float *y, const float *__restrict__ x, float a, int n) {}
       """;
 
